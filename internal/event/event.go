@@ -1,0 +1,111 @@
+// Package event defines an event as it is stored, and the vocabularies that classify it.
+// It does no I/O. Only package privacy turns what a sender wrote into an Event, so an
+// Event never holds personal data and is safe to write anywhere.
+package event
+
+import "encoding/hex"
+
+// Event is one anonymised event. Times are Unix milliseconds. An empty string is an absent value.
+type Event struct {
+	TenantID  string
+	ProjectID string
+	// Seq rises in the order that events become readable. It is 0 until the loader stores the event.
+	Seq uint64
+
+	ID         string
+	Name       string
+	Version    string
+	OccurredAt int64
+	IngestedAt int64
+
+	Class     string
+	SchemaID  string
+	Privacy   PrivacyClass
+	Retention RetentionClass
+	Purposes  Purposes
+
+	Surface   string
+	SessionID string
+	Actor     Hash
+	// Forgotten marks an event whose actor was erased. Actor is then zero.
+	Forgotten bool
+
+	Locale         string
+	ClientCurrency string
+	Geo            string
+	Device         string
+
+	Query          string
+	QueryID        string
+	IndexSlug      string
+	Position       Optional[int64]
+	ProductID      string
+	Filters        string // a JSON object with sorted keys
+	Sort           string
+	Referrer       string
+	LatencyMS      Optional[float64]
+	Found          Optional[int64]
+	ConversionType string
+	ValueMinor     Optional[int64]
+	Currency       string
+	PropertyID     string
+	SupplierID     string
+
+	Context    string // a JSON object: the context fields that are not standard
+	Attributes string // a JSON object, with each number spelled as it was sent
+}
+
+// Optional is a number that may be missing, which is different from 0.
+type Optional[T int64 | float64] struct {
+	Value T
+	Set   bool
+}
+
+// Some returns a number that is present.
+func Some[T int64 | float64](v T) Optional[T] { return Optional[T]{Value: v, Set: true} }
+
+// Hash is a keyed hash of an actor's id. The zero Hash is no actor.
+type Hash [16]byte
+
+// IsZero reports whether h is no actor.
+func (h Hash) IsZero() bool { return h == Hash{} }
+
+// String returns the hash in hex, or "" for no actor.
+func (h Hash) String() string {
+	if h.IsZero() {
+		return ""
+	}
+	return hex.EncodeToString(h[:])
+}
+
+// The event names that the search metrics are defined on.
+const (
+	NameSearch      = "search.query.executed"
+	NameClick       = "search.result.clicked"
+	NameZeroResults = "search.zero_results.shown"
+	NameConversion  = "search.conversion.recorded"
+	NamePurchase    = "booking_funnel.purchase.completed"
+)
+
+// The event types that stand for those names in questions and exports.
+const (
+	TypeSearch      = "search_query"
+	TypeClick       = "result_click"
+	TypeZeroResults = "zero_results"
+	TypeConversion  = "conversion"
+)
+
+// Type returns the event_type of an event name.
+func Type(name string) string {
+	switch name {
+	case NameSearch:
+		return TypeSearch
+	case NameClick:
+		return TypeClick
+	case NameZeroResults:
+		return TypeZeroResults
+	case NameConversion, NamePurchase:
+		return TypeConversion
+	}
+	return name
+}
