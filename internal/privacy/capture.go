@@ -1,0 +1,115 @@
+package privacy
+
+import (
+	"strings"
+	"time"
+
+	"github.com/valyala/fastjson"
+
+	"peerlens/internal/event"
+)
+
+// Origin is what is known about the request that carries events.
+type Origin struct {
+	Now time.Time
+	// Surface is the key's surface. When set, it wins over the event's.
+	Surface string
+	// Browser marks a public key, whose events need UUID ids and times in the last 7 days.
+	Browser bool
+	// RequireTime refuses an event without occurred_at, as imports must.
+	RequireTime bool
+	// Geo is the sender's country or country-region, for events that give none.
+	Geo string
+	// UserAgent gives the device class of events that give none. It is never stored.
+	UserAgent string
+}
+
+// Capture applies a Policy to the events of one request. It is not safe for concurrent use.
+type Capture struct {
+	policy         *Policy
+	origin         Origin
+	actors, values *hasher
+	oldest         map[event.RetentionClass]int64
+	removed        map[string]int
+	// agent and device remember the last user agent that was parsed.
+	agent, device string
+
+	// The rest belongs to the current event.
+	reject *Reject
+	// members is a stack that holds the members of each open object.
+	members []member
+	// json and digits are append-only during an event, so that views of them stay valid.
+	json, digits []byte
+}
+
+// NewCapture starts the capture of one request.
+func (p *Policy) NewCapture(origin Origin) *Capture {
+	if origin.Geo = strings.ToUpper(origin.Geo); !isGeo(origin.Geo) {
+		origin.Geo = ""
+	}
+	return &Capture{
+		policy: p, origin: origin,
+		actors: newHasher(p.actorKey), values: newHasher(p.valueKey),
+		oldest: map[event.RetentionClass]int64{}, removed: map[string]int{},
+	}
+}
+
+// Event validates and anonymises v into out, or says why it is refused and leaves out empty.
+// Nothing in out refers to v's memory.
+func (c *Capture) Event(v *fastjson.Value, out *event.Event) *Reject {
+	c.reject, c.members, c.json, c.digits = nil, c.members[:0], c.json[:0], c.digits[:0]
+	*out = event.Event{TenantID: c.policy.tenantID, ProjectID: c.policy.projectID, IngestedAt: c.origin.Now.UnixMilli()}
+	c.read(v, out)
+	if c.reject != nil {
+		*out = event.Event{}
+		return c.reject
+	}
+	detach(out)
+	return nil
+}
+
+func (c *Capture) read(v *fastjson.Value, out *event.Event) {
+	if v == nil || v.Type() != fastjson.TypeObject {
+		c.fail(CodeInvalidJSON, "An event must be a JSON object.")
+		return
+	}
+	var in envelope
+	c.split(v, &in)
+	c.readIdentity(&in, out)
+	if c.reject != nil {
+		return
+	}
+	c.readTime(in.occurredAt, out)
+	c.readPurposes(in.purposes, out)
+	c.readContext(&in, out)
+	c.readClient(&in, out)
+	c.readAttributes(&in, out)
+}
+
+// Removed counts, by kind, what the default scan took out of the accepted events.
+func (c *Capture) Removed() map[string]int { return c.removed }
+
+// detach copies e's text, which so far points into the parser and the scratch buffers,
+// into one allocation of its own.
+func detach(e *event.Event) {
+	fields := [...]*string{
+		&e.ID, &e.Name, &e.Version, &e.Surface, &e.SessionID, &e.Locale, &e.ClientCurrency, &e.Geo, &e.Device,
+		&e.Query, &e.QueryID, &e.IndexSlug, &e.ProductID, &e.Filters, &e.Sort, &e.Referrer,
+		&e.ConversionType, &e.Currency, &e.PropertyID, &e.SupplierID, &e.Context, &e.Attributes,
+	}
+	size := 0
+	for _, f := range &fields {
+		size += len(*f)
+	}
+	var all strings.Builder
+	all.Grow(size)
+	for _, f := range &fields {
+		if *f == "" {
+			*f = "" // even an empty view would keep its buffer alive
+			continue
+		}
+		start := all.Len()
+		all.WriteString(*f)
+		*f = all.String()[start:]
+	}
+}

@@ -1,0 +1,97 @@
+package privacy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/medama-io/go-useragent"
+	"github.com/valyala/fastjson"
+
+	"peerlens/internal/event"
+)
+
+var (
+	surfaces = []string{"partner_api", "b2c_storefront", "agency_working", "tour_builder_closed", "internal_admin"}
+	devices  = []string{"desktop", "mobile_phone", "tablet"}
+
+	agentParser = sync.OnceValue(useragent.NewParser)
+)
+
+// readClient reads the fields that say who sent the event, and from where.
+func (c *Capture) readClient(in *envelope, out *event.Event) {
+	out.Surface = c.origin.Surface
+	if out.Surface == "" {
+		out.Surface = c.oneOf("surface_id", in.surface, surfaces)
+	}
+	out.SessionID = c.id("session_id", in.session)
+	out.Actor = c.actors.sum(c.id("actor_id", in.actor))
+	out.ClientCurrency = c.currency("client_currency", in.currency)
+	if out.Locale = c.text("client_locale", in.locale); out.Locale != "" && !isLocale(out.Locale) {
+		c.fail(CodeInvalidField, "client_locale must be a language tag, such as en or pt-BR.")
+	}
+	out.Geo = cmp.Or(strings.ToUpper(c.text("client_geo_class", in.geo)), c.origin.Geo)
+	if out.Geo != "" && !isGeo(out.Geo) {
+		c.fail(CodeInvalidField, "client_geo_class must be a country or country-region code, such as DE or US-CA.")
+	}
+	if out.Device = c.oneOf("client_device_class", in.device, devices); out.Device == "" {
+		out.Device = c.deviceOf(cmp.Or(in.userAgent, c.origin.UserAgent))
+	}
+}
+
+func (c *Capture) oneOf(field string, v *fastjson.Value, allowed []string) string {
+	s := c.text(field, v)
+	if s != "" && !slices.Contains(allowed, s) {
+		c.fail(CodeInvalidField, "%s must be one of %s.", field, strings.Join(allowed, ", "))
+	}
+	return s
+}
+
+func (c *Capture) currency(field string, v *fastjson.Value) string {
+	s := c.text(field, v)
+	if s != "" && (len(s) != 3 || !all(s, isLetter)) {
+		c.fail(CodeInvalidField, "%s must be a three-letter currency code, such as EUR.", field)
+	}
+	return strings.ToUpper(s)
+}
+
+func (c *Capture) deviceOf(agent string) string {
+	if agent == c.agent {
+		return c.device
+	}
+	c.agent, c.device = strings.Clone(agent), ""
+	switch parsed := agentParser().Parse(c.agent); {
+	case parsed.IsTablet():
+		c.device = "tablet"
+	case parsed.IsMobile():
+		c.device = "mobile_phone"
+	case parsed.IsDesktop():
+		c.device = "desktop"
+	}
+	return c.device
+}
+
+func isLocale(s string) bool {
+	return len(s) >= 2 && len(s) <= 64 && all(s[:2], isLetter) &&
+		all(s, func(b byte) bool { return isAlphanumeric(b) || b == '-' || b == '_' || b == '.' })
+}
+
+func isGeo(s string) bool {
+	country, region, hasRegion := strings.Cut(s, "-")
+	return len(country) == 2 && all(country, isLetter) &&
+		(!hasRegion || region != "" && len(region) <= 3 && all(region, isAlphanumeric))
+}
+
+func all(s string, ok func(byte) bool) bool {
+	for i := range len(s) {
+		if !ok(s[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func isDigit(b byte) bool        { return '0' <= b && b <= '9' }
+func isLetter(b byte) bool       { return 'a' <= b|0x20 && b|0x20 <= 'z' }
+func isAlphanumeric(b byte) bool { return isDigit(b) || isLetter(b) }

@@ -1,0 +1,195 @@
+package privacy
+
+import (
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/valyala/fastjson"
+
+	"peerlens/internal/event"
+)
+
+const (
+	maxAhead      = 24 * time.Hour
+	maxBrowserAge = 7 * 24 * time.Hour
+)
+
+// envelope is an event's top level. A field that is missing or null is nil.
+type envelope struct {
+	id, name, version, occurredAt, purposes *fastjson.Value
+	surface, session, actor                 *fastjson.Value
+	locale, currency, geo, device           *fastjson.Value
+	context, attributes                     *fastjson.Value
+	userAgent                               string
+	unknown                                 []member
+}
+
+func (c *Capture) split(v *fastjson.Value, in *envelope) {
+	members := c.push(v)
+	in.unknown = members[:0]
+	for _, m := range members {
+		if slot := in.slot(m.key); slot != nil {
+			*slot = present(m.value)
+		} else if !setByServer(m.key) && !in.takeConnection(m) {
+			in.unknown = append(in.unknown, m)
+		}
+	}
+}
+
+func (in *envelope) slot(key string) **fastjson.Value {
+	switch key {
+	case "event_id":
+		return &in.id
+	case "event_name":
+		return &in.name
+	case "event_version":
+		return &in.version
+	case "occurred_at":
+		return &in.occurredAt
+	case "purposes":
+		return &in.purposes
+	case "surface_id":
+		return &in.surface
+	case "session_id":
+		return &in.session
+	case "actor_id":
+		return &in.actor
+	case "client_locale":
+		return &in.locale
+	case "client_currency":
+		return &in.currency
+	case "client_geo_class":
+		return &in.geo
+	case "client_device_class":
+		return &in.device
+	case "context":
+		return &in.context
+	case "attributes":
+		return &in.attributes
+	}
+	return nil
+}
+
+func setByServer(key string) bool {
+	switch key {
+	case "tenant_id", "project_id", "ingested_at", "actor_hash", "event_class", "privacy_class", "retention_class", "schema_id":
+		return true
+	}
+	return false
+}
+
+// takeConnection reports whether m is the client's address or user agent, which are
+// never stored. It notes the user agent, for the device class.
+func (in *envelope) takeConnection(m member) bool {
+	switch m.key {
+	case "user_agent", "userAgent", "useragent", "client_user_agent", "ua":
+		in.userAgent = view(m.value.GetStringBytes())
+		return true
+	case "ip", "ip_address", "ipAddress", "client_ip", "clientIp", "remote_addr", "remote_ip":
+		return true
+	}
+	return false
+}
+
+func (c *Capture) readIdentity(in *envelope, out *event.Event) {
+	out.ID, out.Name = c.required("event_id", c.id("event_id", in.id)), c.required("event_name", c.text("event_name", in.name))
+	out.Version = c.id("event_version", in.version)
+	switch {
+	case c.origin.Browser && !isUUID(out.ID):
+		c.fail(CodeInvalidField, "event_id must be a UUID when it is sent with a browser key.")
+	case strings.TrimSpace(out.Name) == "" || strings.ContainsFunc(out.Name, unicode.IsControl):
+		c.fail(CodeInvalidField, "event_name must be visible text, without control characters.")
+	case len(out.Version) > MaxIDBytes:
+		c.fail(CodeInvalidField, "event_version is longer than %d bytes.", MaxIDBytes)
+	case c.policy.domainEvents[out.Name]:
+		c.fail(CodeDomainEvent, "event_name is a domain event, which belongs on an operational bus and not in analytics.")
+	}
+	out.Privacy, out.Retention, out.Purposes = event.Behavioral, event.BehavioralLong, c.policy.purposes
+}
+
+func (c *Capture) required(field, s string) string {
+	if s == "" {
+		c.fail(CodeMissingField, "%s is required.", field)
+	} else if len(s) > MaxIDBytes {
+		c.fail(CodeInvalidField, "%s is longer than %d bytes.", field, MaxIDBytes)
+	}
+	return s
+}
+
+func (c *Capture) readTime(v *fastjson.Value, out *event.Event) {
+	now := out.IngestedAt
+	if v == nil {
+		if c.origin.RequireTime {
+			c.fail(CodeMissingField, "occurred_at is required in an import.")
+		}
+		out.OccurredAt = now
+		return
+	}
+	at, ok := c.millis(v)
+	switch {
+	case !ok:
+		c.fail(CodeInvalidField, "occurred_at must be an RFC 3339 time or a number of epoch milliseconds.")
+	case at > now+maxAhead.Milliseconds():
+		c.fail(CodeInFuture, "occurred_at is more than 24 hours ahead.")
+	case c.origin.Browser && at < now-maxBrowserAge.Milliseconds():
+		c.fail(CodeTooOld, "occurred_at is more than 7 days ago, the limit for a browser key.")
+	case at < c.oldestKept(out.Retention):
+		c.fail(CodeTooOld, "occurred_at is before %s, the oldest day that the retention class %s keeps.",
+			out.Retention.Oldest(c.origin.Now).UTC().Format(time.DateOnly), out.Retention)
+	}
+	out.OccurredAt = at
+}
+
+func (c *Capture) millis(v *fastjson.Value) (int64, bool) {
+	if v.Type() == fastjson.TypeNumber {
+		// Browsers' clocks give fractions of a millisecond. A float64 is exact far beyond any time that is kept.
+		ms, ok := c.float(v)
+		return int64(max(-1e15, min(ms, 1e15))), ok
+	}
+	t, err := time.Parse(time.RFC3339, strings.ToUpper(view(v.GetStringBytes())))
+	return t.UnixMilli(), err == nil
+}
+
+func (c *Capture) oldestKept(class event.RetentionClass) int64 {
+	oldest, ok := c.oldest[class]
+	if !ok {
+		oldest = class.Oldest(c.origin.Now).UnixMilli()
+		c.oldest[class] = oldest
+	}
+	return oldest
+}
+
+func (c *Capture) readPurposes(v *fastjson.Value, out *event.Event) {
+	if v == nil {
+		return
+	}
+	if v.Type() != fastjson.TypeArray {
+		c.fail(CodeInvalidField, "purposes must be a list.")
+	}
+	var allowed event.Purposes
+	for _, item := range v.GetArray() {
+		one := event.PurposesOf(event.Purpose(view(item.GetStringBytes())))
+		if one == 0 {
+			c.fail(CodeInvalidField, "purposes may hold only these: %v.", event.AllPurposes)
+		}
+		allowed |= one
+	}
+	out.Purposes &= allowed
+}
+
+func isUUID(s string) bool {
+	if len(s) != 36 {
+		return false
+	}
+	for i := range len(s) {
+		if b := s[i]; i == 8 || i == 13 || i == 18 || i == 23 {
+			if b != '-' {
+				return false
+			}
+		} else if !isDigit(b) && (b|0x20 < 'a' || b|0x20 > 'f') {
+			return false
+		}
+	}
+	return true
+}

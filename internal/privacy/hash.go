@@ -1,0 +1,32 @@
+package privacy
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"hash"
+
+	"peerlens/internal/event"
+)
+
+// hasher is an HMAC-SHA256 whose state is reused. It is not safe for concurrent use.
+type hasher struct {
+	mac hash.Hash
+	buf []byte
+}
+
+func newHasher(key []byte) *hasher { return &hasher{mac: hmac.New(sha256.New, key)} }
+
+// sum returns the first 16 bytes of the HMAC of s, or zero for the empty string.
+func (h *hasher) sum(s string) event.Hash {
+	if s == "" {
+		return event.Hash{}
+	}
+	h.mac.Reset()
+	h.buf = append(h.buf[:0], s...)
+	h.mac.Write(h.buf)
+	h.buf = h.mac.Sum(h.buf[:0])
+	return event.Hash(h.buf)
+}
+
+// text returns the hash of s in hex.
+func (h *hasher) text(s string) string { return h.sum(s).String() }

@@ -1,0 +1,89 @@
+package privacy
+
+import (
+	"slices"
+
+	"github.com/valyala/fastjson"
+)
+
+// member is one key of an object, with its value.
+type member struct {
+	key   string
+	value *fastjson.Value
+}
+
+// push puts an object's members on the stack and returns them. Of a repeated key, only the last stays.
+func (c *Capture) push(object *fastjson.Value) []member {
+	start := len(c.members)
+	object.GetObject().Visit(func(key []byte, v *fastjson.Value) {
+		c.members = append(c.members, member{view(key), v})
+	})
+	members := withoutRepeats(c.members[start:])
+	c.members = c.members[:start+len(members)]
+	return members
+}
+
+// pushField is push for a field that may be missing, and otherwise must be an object.
+func (c *Capture) pushField(field string, v *fastjson.Value) []member {
+	if v == nil {
+		return nil
+	}
+	if v.Type() != fastjson.TypeObject {
+		c.fail(CodeInvalidField, "%s must be an object.", field)
+		return nil
+	}
+	return c.push(v)
+}
+
+// withoutRepeats keeps the last member of each key, in place.
+func withoutRepeats(members []member) []member {
+	// Comparing each pair is quickest for the usual small object, but must not grow with a large one.
+	const small = 32
+	var last map[string]int
+	if len(members) > small {
+		last = make(map[string]int, len(members))
+		for i, m := range members {
+			last[m.key] = i
+		}
+	}
+	kept := members[:0]
+	for i, m := range members {
+		if last == nil && find(members[i+1:], m.key) == nil || last != nil && last[m.key] == i {
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
+
+func find(members []member, key string) *fastjson.Value {
+	if i := slices.IndexFunc(members, func(m member) bool { return m.key == key }); i >= 0 {
+		return members[i].value
+	}
+	return nil
+}
+
+// appendString appends s, which is UTF-8, as a JSON string.
+func appendString(dst []byte, s string) []byte {
+	const hex = "0123456789abcdef"
+	dst = append(dst, '"')
+	start := 0
+	for i := range len(s) {
+		b := s[i]
+		if b >= ' ' && b != '"' && b != '\\' {
+			continue
+		}
+		dst = append(dst, s[start:i]...)
+		start = i + 1
+		switch b {
+		case '"', '\\':
+			dst = append(dst, '\\', b)
+		case '\n':
+			dst = append(dst, '\\', 'n')
+		case '\t':
+			dst = append(dst, '\\', 't')
+		default:
+			dst = append(dst, '\\', 'u', '0', '0', hex[b>>4], hex[b&15])
+		}
+	}
+	return append(append(dst, s[start:]...), '"')
+}

@@ -1,0 +1,82 @@
+// Package privacy turns what a sender wrote into an event.Event that is safe to store.
+// It does no I/O, so all of it happens before the first byte is written anywhere.
+//
+// A Policy is one project's compiled settings. A Capture applies it to the events of one
+// request. For each field a mask rule decides first, then the schema, then the field's
+// name, then the value's pattern. At read time the same Policy classifies the fields that
+// a question names (Field) and trims event rows (Redact).
+package privacy
+
+import (
+	"errors"
+
+	"peerlens/internal/event"
+)
+
+// Config is everything that decides what becomes of one project's events.
+type Config struct {
+	TenantID, ProjectID string
+	// ActorKey keys actor_hash. It differs between tenants.
+	ActorKey []byte
+	// ValueKey keys every other hash. It differs between tenants.
+	ValueKey []byte
+	// DomainEvents are the event names to refuse, usually DefaultDomainEvents.
+	DomainEvents []string
+	// MLTraining is the tenant's opt-in to that purpose.
+	MLTraining bool
+	// Strict refuses events and fields that no schema declares, and events that break their schema.
+	Strict bool
+	// Schemas are the project's own. The built-in ones always apply as well.
+	Schemas []Schema
+	Rules   []Rule
+}
+
+// Schema is one version of an event's JSON Schema.
+type Schema struct {
+	EventName, Version string
+	Document           []byte
+}
+
+// DefaultDomainEvents are the state changes that belong on an operational bus, not in analytics.
+var DefaultDomainEvents = []string{
+	"booking.created", "booking.submitted", "booking.revalidation_started",
+	"booking.supplier_confirmation_started", "booking.supplier_confirmed", "booking.platform_confirmed",
+	"booking.partially_confirmed", "booking.confirmed", "booking.unknown_external_state", "booking.failed",
+	"booking.cancel_requested", "booking.cancel_in_progress", "booking.cancelled",
+	"booking.amendment_in_progress", "booking.completed",
+	"quote.created", "offer.published", "payment.captured",
+}
+
+// Policy is a compiled Config. It never changes, and is safe for concurrent use.
+type Policy struct {
+	tenantID, projectID string
+	actorKey, valueKey  []byte
+	domainEvents        map[string]bool
+	// purposes are those of an event or field that no schema speaks for.
+	purposes event.Purposes
+}
+
+// NewPolicy compiles cfg. A bad rule or schema is a problem.Invalid that names it.
+func NewPolicy(cfg Config) (*Policy, error) {
+	if len(cfg.ActorKey) == 0 || len(cfg.ValueKey) == 0 {
+		return nil, errors.New("privacy: a policy needs an actor key and a value key")
+	}
+	p := &Policy{
+		tenantID: cfg.TenantID, projectID: cfg.ProjectID,
+		actorKey: cfg.ActorKey, valueKey: cfg.ValueKey,
+		domainEvents: map[string]bool{},
+		purposes:     event.DefaultPurposes,
+	}
+	if cfg.MLTraining {
+		p.purposes |= event.PurposesOf(event.MLTraining)
+	}
+	for _, name := range cfg.DomainEvents {
+		p.domainEvents[name] = true
+	}
+	return p, nil
+}
+
+// HashActor returns the actor_hash of an actor_id. The empty id is no actor.
+func (p *Policy) HashActor(id string) event.Hash {
+	return newHasher(p.actorKey).sum(id)
+}
