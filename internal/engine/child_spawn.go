@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/creack/pty"
+)
+
+const (
+	ctrlD       = 4
+	stopTimeout = 30 * time.Second
+	tailBytes   = 4 << 10
+)
+
+// child is one run of the engine, as its parent sees it.
+type child struct {
+	cmd      *exec.Cmd
+	terminal *os.File
+
+	exited  chan struct{} // the fields below may be read once it is closed
+	exitErr error
+	output  tail
+}
+
+// spawn starts this program again as the engine.
+//
+// The child gets a terminal and a session of its own. Without a terminal, an
+// exception in any connection handler aborts ClickHouse. With one, the child
+// is hung up on when its parent dies, and never sees the user's Ctrl-C.
+func spawn(o Options, lock fileLock) (*child, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(self, childFlag, o.Library)
+	// ClickHouse reads settings from its working folder, its home and its
+	// environment, so it gets none of the parent's.
+	cmd.Dir = o.Dir
+	cmd.Env = []string{"HOME=" + o.Dir, "TZ=UTC", "TERM=dumb"}
+	cmd.ExtraFiles = []*os.File{lock.File}
+	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 200})
+	if err != nil {
+		return nil, fmt.Errorf("start ClickHouse: %w", err)
+	}
+	c := &child{cmd: cmd, terminal: terminal, exited: make(chan struct{})}
+	go func() {
+		defer close(c.exited)
+		defer terminal.Close()
+		_, _ = io.Copy(&c.output, terminal) // a terminal ends with an error, not EOF
+		c.exitErr = cmd.Wait()
+	}()
+	return c, nil
+}
+
+// stop ends the child by Ctrl-D, since a signal skips ClickHouse's clean-up.
+// The key is repeated because one typed before the prompt is up gets lost.
+func (c *child) stop() error {
+	deadline := time.After(stopTimeout)
+	for {
+		_, _ = c.terminal.Write([]byte{ctrlD}) // fails only when the child is gone
+		select {
+		case <-c.exited:
+			return nil
+		case <-deadline:
+			c.kill()
+			return fmt.Errorf("engine: ClickHouse did not stop within %s and was killed", stopTimeout)
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+func (c *child) kill() {
+	_ = c.cmd.Process.Kill() // fails only when the child is gone
+	<-c.exited
+}
+
+// tail keeps the last bytes written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-tailBytes):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	return strings.TrimSpace(strings.ReplaceAll(string(*t), "\r", ""))
+}

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+)
+
+const pollInterval = 50 * time.Millisecond
+
+// fileLock is a flock whose file a child can inherit. The lock lasts until
+// every copy of the file is closed, so a killed parent's folder stays locked
+// exactly as long as its child lives.
+type fileLock struct{ *os.File }
+
+func openLock(path string) (fileLock, error) {
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	return fileLock{f}, err
+}
+
+// try takes the lock if it is free. It is true, too, when l already holds it.
+func (l fileLock) try() (bool, error) {
+	err := syscall.Flock(int(l.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("lock %s: %w", l.Name(), err)
+	}
+	return true, nil
+}
+
+// take waits for the lock.
+func (l fileLock) take(ctx context.Context) error {
+	for {
+		if held, err := l.try(); held || err != nil {
+			return err
+		}
+		if err := sleep(ctx, pollInterval); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,35 @@
+<!-- Peerlens writes this file at every start; edits are lost. -->
+<clickhouse>
+  <listen_host>{{.Host}}</listen_host>
+  <http_port>{{.Port}}</http_port>
+  <users_config>{{html .Dir}}/users.xml</users_config>
+  <tmp_path>{{html .Dir}}/tmp/</tmp_path>
+  <timezone>UTC</timezone>
+
+  <!-- Questions can hold personal values, so there is no logger, no system log table and no crash report. -->
+  <send_crash_reports><enabled>false</enabled></send_crash_reports>
+
+  <access_control_improvements>
+    <users_without_row_policies_can_read_rows>true</users_without_row_policies_can_read_rows>
+    <select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>
+    <select_from_information_schema_requires_grant>true</select_from_information_schema_requires_grant>
+  </access_control_improvements>
+
+  <backups><allowed_path>{{html .Dir}}/backups/</allowed_path></backups>
+
+  <!-- The engine shares a machine, perhaps a small one. -->
+  <mark_cache_size>268435456</mark_cache_size>
+  <index_mark_cache_size>67108864</index_mark_cache_size>
+  <uncompressed_cache_size>0</uncompressed_cache_size>
+  <background_schedule_pool_size>16</background_schedule_pool_size>
+  <max_thread_pool_free_size>64</max_thread_pool_free_size>
+
+  <!-- Erased rows leave the disk soon after the part or table that held them. -->
+  <database_atomic_delay_before_drop_table_sec>0</database_atomic_delay_before_drop_table_sec>
+  <merge_tree>
+    <old_parts_lifetime>5</old_parts_lifetime>
+    <cleanup_delay_period>5</cleanup_delay_period>
+    <max_cleanup_delay_period>10</max_cleanup_delay_period>
+    <cleanup_delay_period_random_add>1</cleanup_delay_period_random_add>
+  </merge_tree>
+</clickhouse>
