@@ -1,0 +1,65 @@
+// Package api is the REST API, apart from capture, which package ingest serves.
+// A handler decodes, makes one call with the caller's Principal, and responds; the service that it
+// calls authorises and audits. spec/ describes every route and is merged into openapi.yaml.
+package api
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"peerlens/auth"
+	"peerlens/exports"
+	"peerlens/internal/httpapi"
+	"peerlens/internal/tenancy"
+	"peerlens/query"
+)
+
+// Server holds what the handlers call.
+type Server struct {
+	Auth    *auth.Service
+	Tenancy *tenancy.Service
+	Query   *query.Service
+	Exports *exports.Service
+}
+
+// handler serves an authenticated request.
+type handler func(echo.Context, auth.Principal) error
+
+type route struct {
+	method, path string
+	handle       handler
+}
+
+// Mount adds the API's routes.
+func (s *Server) Mount(e *echo.Echo) {
+	for _, r := range slices.Concat(s.accountRoutes(), s.questionRoutes(), s.pullRoutes()) {
+		e.Add(r.method, r.path, func(c echo.Context) error {
+			c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+			p, err := s.Auth.Authenticate(c.Request().Context(), httpapi.Bearer(c.Request()))
+			if err != nil {
+				return err
+			}
+			return r.handle(c, p)
+		})
+	}
+}
+
+// reply answers with a service's result, or with its error: `return reply[T](c, status)(s.X.Y(...))`.
+func reply[T any](c echo.Context, status int) func(T, error) error {
+	return func(body T, err error) error {
+		if err != nil {
+			return err
+		}
+		return c.JSON(status, body)
+	}
+}
+
+// done answers 204, or with the error.
+func done(c echo.Context, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}

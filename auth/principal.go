@@ -1,0 +1,134 @@
+package auth
+
+import (
+	"slices"
+
+	"peerlens/internal/audit"
+	"peerlens/internal/event"
+	"peerlens/internal/problem"
+)
+
+// Role is a kind of credential.
+type Role string
+
+// The roles. RoleAdmin is both an admin key and a console admin.
+const (
+	RoleWrite      Role = "write"
+	RoleBrowser    Role = "browser"
+	RoleRead       Role = "read"
+	RoleAnalyst    Role = "analyst"
+	RoleAdmin      Role = "admin"
+	RoleOwner      Role = "owner"
+	RoleOperator   Role = "operator"
+	RoleCompliance Role = "compliance"
+	// RoleCommand is whoever runs a command on the data folder.
+	RoleCommand Role = "command"
+)
+
+// Scope is something that a role may do. Its text completes "This credential cannot ...".
+type Scope string
+
+// The scopes.
+const (
+	SendEvents     Scope = "send events"
+	ReadAggregates Scope = "read aggregates"
+	ReadUsage      Scope = "read usage"
+	ReadRows       Scope = "read event rows"
+	ReadAudit      Scope = "read the audit log"
+	Configure      Scope = "manage configuration"
+	ManageMembers  Scope = "manage members"
+	ManageBilling  Scope = "manage billing"
+	ManageTenants  Scope = "manage tenants"
+	ManageStaff    Scope = "manage staff"
+	AskAcross      Scope = "ask questions across tenants"
+	ReviewAudit    Scope = "review the audit log"
+)
+
+type grant struct {
+	scopes   []Scope
+	purposes event.Purposes
+}
+
+var (
+	readerGrant = grant{[]Scope{ReadAggregates, ReadUsage}, event.PurposesOf(event.PartnerFacingAnalytics, event.PartnerBilling)}
+	adminGrant  = grant{
+		slices.Concat(readerGrant.scopes, []Scope{ReadRows, ReadAudit, Configure}),
+		readerGrant.purposes | event.PurposesOf(event.ServiceDelivery),
+	}
+	grants = map[Role]grant{
+		RoleWrite:      {scopes: []Scope{SendEvents}},
+		RoleBrowser:    {scopes: []Scope{SendEvents}},
+		RoleRead:       readerGrant,
+		RoleAnalyst:    readerGrant,
+		RoleAdmin:      adminGrant,
+		RoleOwner:      {slices.Concat(adminGrant.scopes, []Scope{ManageMembers, ManageBilling}), adminGrant.purposes},
+		RoleOperator:   {[]Scope{ManageTenants, AskAcross}, event.PurposesOf(event.PlatformAnalytics, event.MLTraining)},
+		RoleCompliance: {[]Scope{ReviewAudit, AskAcross}, event.PurposesOf(event.ComplianceAudit, event.SecurityIncident)},
+		RoleCommand:    {scopes: []Scope{ManageTenants, ManageStaff, ReviewAudit}},
+	}
+)
+
+// Principal is a caller whose credential has been checked. The zero Principal can do nothing.
+type Principal struct {
+	actor     string
+	role      Role
+	tenantID  string
+	projectID string
+	surface   string
+	origins   []string
+}
+
+// Command returns the principal of someone who runs a command on the data folder.
+func Command() Principal { return Principal{actor: "command", role: RoleCommand} }
+
+// OnBehalfOf returns a principal with an owner's rights over one tenant, for work that the server does
+// for it (a webhook, an export) and for commands. actor names that work in the audit log.
+func OnBehalfOf(tenantID, actor string) Principal {
+	return Principal{actor: actor, role: RoleOwner, tenantID: tenantID}
+}
+
+// Actor names the caller in the audit log: the id of a key or user, never a name or an address.
+func (p Principal) Actor() string { return p.actor }
+
+// Role returns the kind of credential.
+func (p Principal) Role() Role { return p.role }
+
+// TenantID returns the caller's tenant, or "" for staff.
+func (p Principal) TenantID() string { return p.tenantID }
+
+// ProjectID returns the one project that the caller is tied to, or "".
+func (p Principal) ProjectID() string { return p.projectID }
+
+// Surface returns the surface that a write or browser key is tied to, or "".
+func (p Principal) Surface() string { return p.surface }
+
+// AllowsOrigin reports whether a browser key lists origin.
+func (p Principal) AllowsOrigin(origin string) bool { return slices.Contains(p.origins, origin) }
+
+// Can reports whether the caller has the scope.
+func (p Principal) Can(s Scope) bool { return slices.Contains(grants[p.role].scopes, s) }
+
+// Require returns a 403 unless the caller has the scope.
+func (p Principal) Require(s Scope) error {
+	if p.Can(s) {
+		return nil
+	}
+	return problem.Forbidden("insufficient_scope", "This credential cannot %s.", s)
+}
+
+// RequirePurpose returns a 403 unless the caller's credential carries the purpose.
+func (p Principal) RequirePurpose(purpose event.Purpose) error {
+	if grants[p.role].purposes.Has(purpose) {
+		return nil
+	}
+	return problem.Forbidden("purpose_not_allowed", "This credential carries the purposes %v only.", grants[p.role].purposes.List())
+}
+
+// Record starts an audit record of the caller's action, on its tenant's chain or, for staff, the platform's.
+func (p Principal) Record(action string) audit.Record {
+	r := audit.Record{Chain: p.tenantID, Actor: p.actor, Action: action, Detail: map[string]any{}}
+	if r.Chain == "" {
+		r.Chain = audit.Platform
+	}
+	return r
+}

@@ -1,0 +1,56 @@
+package httpapi
+
+import (
+	"log/slog"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+var requestSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
+	Name: "peerlens_http_request_seconds", Help: "Time to answer a request, by route and status.",
+}, []string{"route", "status"})
+
+// NewRouter returns a router that answers errors as problems, and logs and times each request.
+func NewRouter(log *slog.Logger) *echo.Echo {
+	e := echo.New()
+	e.HTTPErrorHandler = writeProblem
+	e.IPExtractor = echo.ExtractIPDirect()
+	e.Use(observe(log), middleware.RecoverWithConfig(middleware.RecoverConfig{
+		DisableErrorHandler: true, DisableStackAll: true,
+		LogErrorFunc: func(_ echo.Context, err error, stack []byte) error {
+			log.Error("http.panic", "error", err, "stack", string(stack))
+			return err
+		},
+	}))
+	return e
+}
+
+// observe logs the route's pattern and never the address, query or peer, which can hold personal data.
+func observe(log *slog.Logger) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			start := time.Now()
+			c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+			err := next(c)
+			status, level, outcome := c.Response().Status, slog.LevelDebug, slog.Attr{}
+			if err != nil {
+				p := asProblem(err)
+				status, outcome = p.Status, slog.String("code", p.Code)
+			}
+			if status >= http.StatusInternalServerError && c.Request().Context().Err() == nil {
+				level, outcome = slog.LevelError, slog.Any("error", err)
+			}
+			took := time.Since(start)
+			requestSeconds.WithLabelValues(c.Path(), strconv.Itoa(status)).Observe(took.Seconds())
+			log.LogAttrs(c.Request().Context(), level, "http.request", slog.String("route", c.Path()),
+				slog.Int("status", status), slog.Int64("ms", took.Milliseconds()), outcome)
+			return err
+		}
+	}
+}

@@ -1,0 +1,43 @@
+package store
+
+import "context"
+
+// Tenant is one of the operator's partners.
+type Tenant struct {
+	ID         string `json:"id"`
+	Name       string `json:"name"`
+	Plan       string `json:"plan"`
+	MLTraining bool   `json:"ml_training"`
+	CreatedAt  Time   `json:"created_at"`
+}
+
+// Project is one stream of a tenant's events.
+type Project struct {
+	ID         string `json:"id"`
+	TenantID   string `json:"tenant_id"`
+	Name       string `json:"name"`
+	Timezone   string `json:"timezone"`
+	StrictMode bool   `json:"strict_mode"`
+	CreatedAt  Time   `json:"created_at"`
+	// PolicyVersion rises with every change to the project's schemas, rules or privacy settings.
+	PolicyVersion int64 `json:"-"`
+	// Plan is the tenant's.
+	Plan string `json:"-"`
+}
+
+// SelectTenants and SelectProjects start a query for those records; add WHERE and ORDER BY.
+const (
+	SelectTenants  = `SELECT t.id, t.name, t.plan, t.ml_training, t.created_at FROM tenants t `
+	SelectProjects = `SELECT p.id, p.tenant_id, p.name, p.timezone, p.strict_mode, p.created_at, p.policy_version, t.plan
+		FROM projects p JOIN tenants t ON t.id = p.tenant_id `
+)
+
+// FindTenant returns a tenant, or a 404.
+func FindTenant(ctx context.Context, q Querier, id string) (Tenant, error) {
+	return Find[Tenant](ctx, q, "tenant", SelectTenants+`WHERE t.id = $1`, id)
+}
+
+// FindProject returns any tenant's project, or a 404. For a project that a caller named, use auth.
+func FindProject(ctx context.Context, q Querier, id string) (Project, error) {
+	return Find[Project](ctx, q, "project", SelectProjects+`WHERE p.id = $1`, id)
+}

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"peerlens/internal/problem"
+)
+
+// Querier runs statements: a *DB, or a *Tx within it.
+type Querier interface {
+	// Exec runs a statement and returns how many rows it changed.
+	Exec(ctx context.Context, query string, args ...any) (int64, error)
+	// Now is the product's clock.
+	Now() time.Time
+	queryer() sqlx.QueryerContext
+}
+
+// Tx is a write transaction. Inside one, write only through it: a write on the DB would wait for it.
+type Tx struct {
+	tx  *sqlx.Tx
+	now func() time.Time
+}
+
+// Tx runs fn in a transaction, which is synced to disk if fn returns nil and undone if not.
+func (db *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
+	select {
+	case db.turn <- struct{}{}:
+		defer func() { <-db.turn }()
+	case <-time.After(busyTimeout):
+		return unavailable(errors.New("waited too long for a turn to write"))
+	case <-ctx.Done():
+		return unavailable(ctx.Err())
+	}
+	tx, err := db.pool.BeginTxx(ctx, nil)
+	if err != nil {
+		return unavailable(err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := fn(&Tx{tx: tx, now: db.now}); err != nil {
+		return err
+	}
+	if err := tx.Commit(); err != nil {
+		return unavailable(err)
+	}
+	return nil
+}
+
+func unavailable(cause error) error {
+	return problem.Unavailable(cause, "The control database cannot take a write right now.")
+}
+
+// Exec runs one statement in a transaction of its own.
+func (db *DB) Exec(ctx context.Context, query string, args ...any) (changed int64, err error) {
+	err = db.Tx(ctx, func(tx *Tx) error {
+		changed, err = tx.Exec(ctx, query, args...)
+		return err
+	})
+	return changed, err
+}
+
+// Exec runs a statement and returns how many rows it changed.
+func (t *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error) {
+	result, err := t.tx.ExecContext(ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// Now is the product's clock.
+func (t *Tx) Now() time.Time { return t.now() }
+
+func (db *DB) queryer() sqlx.QueryerContext { return db.pool }
+func (t *Tx) queryer() sqlx.QueryerContext  { return t.tx }
+
+// Get reads one row into a struct or a single value. With no row, the error is sql.ErrNoRows.
+func Get[T any](ctx context.Context, q Querier, query string, args ...any) (T, error) {
+	var row T
+	err := sqlx.GetContext(ctx, q.queryer(), &row, query, args...)
+	return row, err
+}
+
+// Find is Get for something that a caller named: with no row, the error is a 404 for that noun.
+func Find[T any](ctx context.Context, q Querier, noun, query string, args ...any) (T, error) {
+	row, err := Get[T](ctx, q, query, args...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return row, problem.NotFound(noun)
+	}
+	return row, err
+}
+
+// All reads every row. The slice is never nil, so it is [] in JSON.
+func All[T any](ctx context.Context, q Querier, query string, args ...any) ([]T, error) {
+	rows := []T{}
+	err := sqlx.SelectContext(ctx, q.queryer(), &rows, query, args...)
+	return rows, err
+}

@@ -1,0 +1,56 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+// ReaderTables are the tables that the query layer reads. Each has a tenant_id column, a row filter on it,
+// and one row of CanaryTenant.
+var ReaderTables = []string{"silver"}
+
+// CanaryTenant owns one row in each of ReaderTables, so that the row filters can be tested on an empty warehouse.
+const CanaryTenant = "canary"
+
+// Endpoint is one login on a ClickHouse server.
+type Endpoint struct {
+	// URL is http(s)://user:password@host:port/database.
+	URL string
+	// Dial, if set, connects in place of the URL's host.
+	Dial func(context.Context) (net.Conn, error)
+}
+
+// Options returns the driver's options for the endpoint. Everything goes over HTTP, which is the
+// protocol that can stream whole blocks in and out.
+func (e Endpoint) Options() (*clickhouse.Options, error) {
+	// The parsers' errors quote the URL, and it holds a password.
+	bad := errors.New("a ClickHouse URL must look like http(s)://user:password@host:port/database")
+	u, err := url.Parse(e.URL)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || len(u.Path) < 2 {
+		return nil, bad
+	}
+	if query := u.Query(); u.Scheme == "https" && !query.Has("secure") {
+		query.Set("secure", "true")
+		u.RawQuery = query.Encode()
+	}
+	options, err := clickhouse.ParseDSN(u.String())
+	if err != nil {
+		return nil, bad
+	}
+	options.MaxOpenConns, options.MaxIdleConns = 64, 16
+	options.DialTimeout, options.ReadTimeout = 5*time.Second, time.Hour
+	if e.Dial != nil {
+		options.DialContext = func(ctx context.Context, _ string) (net.Conn, error) { return e.Dial(ctx) }
+		options.TransportFunc = func(t *http.Transport) (http.RoundTripper, error) {
+			t.Proxy = nil
+			return t, nil
+		}
+	}
+	return options, nil
+}

@@ -1,0 +1,44 @@
+-- +goose Up
+CREATE TABLE tenants (
+    id          TEXT PRIMARY KEY,
+    name        TEXT NOT NULL,
+    plan        TEXT NOT NULL,
+    ml_training BOOLEAN NOT NULL DEFAULT FALSE,
+    created_at  BIGINT NOT NULL
+);
+
+-- Every plan that a tenant has had, and from when.
+CREATE TABLE tenant_plans (
+    tenant_id TEXT NOT NULL REFERENCES tenants (id) ON DELETE CASCADE,
+    since     BIGINT NOT NULL,
+    plan      TEXT NOT NULL,
+    PRIMARY KEY (tenant_id, since)
+);
+
+CREATE TABLE projects (
+    id             TEXT PRIMARY KEY,
+    tenant_id      TEXT NOT NULL REFERENCES tenants (id) ON DELETE CASCADE,
+    name           TEXT NOT NULL,
+    timezone       TEXT NOT NULL DEFAULT 'UTC',
+    strict_mode    BOOLEAN NOT NULL DEFAULT FALSE,
+    mask_rules     TEXT NOT NULL DEFAULT '[]',
+    -- Raised by every change that the project's privacy policy depends on.
+    policy_version BIGINT NOT NULL DEFAULT 0,
+    created_at     BIGINT NOT NULL
+);
+CREATE INDEX projects_by_tenant ON projects (tenant_id);
+
+CREATE TABLE event_schemas (
+    project_id TEXT NOT NULL REFERENCES projects (id) ON DELETE CASCADE,
+    event_name TEXT NOT NULL,
+    version    TEXT NOT NULL,
+    document   TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (project_id, event_name, version)
+);
+
+CREATE TABLE leases (
+    name       TEXT PRIMARY KEY,
+    holder     TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);

@@ -1,0 +1,39 @@
+-- +goose Up
+-- A bronze batch counts only once it has a row here. The loader gives it the sequence numbers from
+-- first_seq on, and then records in repeats, a base64 bitmap, which of its events it dropped.
+CREATE TABLE batches (
+    id          TEXT PRIMARY KEY,
+    tenant_id   TEXT NOT NULL,
+    project_id  TEXT NOT NULL,
+    received_at BIGINT NOT NULL,
+    events      BIGINT NOT NULL,
+    first_seq   BIGINT NOT NULL DEFAULT 0,
+    repeats     TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX batches_by_seq ON batches (first_seq, id);
+
+-- One row. forgotten_seq <= seen_seq <= loaded_seq <= claimed_seq.
+CREATE TABLE loader_state (
+    claimed_seq   BIGINT NOT NULL, -- handed out to batches
+    loaded_seq    BIGINT NOT NULL, -- wholly in silver
+    seen_seq      BIGINT NOT NULL, -- written to the index of seen ids
+    forgotten_seq BIGINT NOT NULL  -- aged out of that index
+);
+INSERT INTO loader_state VALUES (0, 0, 0, 0);
+
+-- What became of each project's events, by the hour in which they arrived.
+CREATE TABLE ledger (
+    project_id TEXT NOT NULL,
+    hour       BIGINT NOT NULL,
+    counter    TEXT NOT NULL,
+    tenant_id  TEXT NOT NULL,
+    total      BIGINT NOT NULL,
+    PRIMARY KEY (project_id, hour, counter)
+);
+
+-- The last load that stored anything for each project.
+CREATE TABLE project_activity (
+    project_id TEXT PRIMARY KEY,
+    last_seq   BIGINT NOT NULL,
+    stored_at  BIGINT NOT NULL
+);
