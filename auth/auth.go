@@ -1,4 +1,7 @@
 // Package auth checks credentials (keys, tokens and logins), and is the only maker of a Principal.
+//
+// A service that acts for a Principal wraps its work in Change, ChangeProject or Read, which check the
+// scope and write the audit entry, whether the work succeeds, fails or is refused.
 package auth
 
 import (
@@ -15,11 +18,6 @@ type Service struct {
 	DB    *store.DB
 	Audit *audit.Log
 	Keys  *secrets.Keyring
-}
-
-// Authenticate checks a bearer credential.
-func (s *Service) Authenticate(_ context.Context, _ string) (Principal, error) {
-	return Principal{}, problem.Unauthorized("The key is not valid.")
 }
 
 // Project returns a project that the caller named, if the caller has the scope over it.

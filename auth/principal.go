@@ -25,6 +25,8 @@ const (
 	RoleCommand Role = "command"
 )
 
+func (r Role) isStaff() bool { return r == RoleOperator || r == RoleCompliance }
+
 // Scope is something that a role may do. Its text completes "This credential cannot ...".
 type Scope string
 
@@ -33,6 +35,7 @@ const (
 	SendEvents     Scope = "send events"
 	ReadAggregates Scope = "read aggregates"
 	ReadUsage      Scope = "read usage"
+	ReadSettings   Scope = "read a tenant's settings"
 	ReadRows       Scope = "read event rows"
 	ReadAudit      Scope = "read the audit log"
 	Configure      Scope = "manage configuration"
@@ -50,7 +53,7 @@ type grant struct {
 }
 
 var (
-	readerGrant = grant{[]Scope{ReadAggregates, ReadUsage}, event.PurposesOf(event.PartnerFacingAnalytics, event.PartnerBilling)}
+	readerGrant = grant{[]Scope{ReadAggregates, ReadUsage, ReadSettings}, event.PurposesOf(event.PartnerFacingAnalytics, event.PartnerBilling)}
 	adminGrant  = grant{
 		slices.Concat(readerGrant.scopes, []Scope{ReadRows, ReadAudit, Configure}),
 		readerGrant.purposes | event.PurposesOf(event.ServiceDelivery),
@@ -114,6 +117,14 @@ func (p Principal) Require(s Scope) error {
 		return nil
 	}
 	return problem.Forbidden("insufficient_scope", "This credential cannot %s.", s)
+}
+
+// RequireWholeTenant returns a 403 if the caller is tied to one project.
+func (p Principal) RequireWholeTenant() error {
+	if p.projectID == "" {
+		return nil
+	}
+	return problem.Forbidden("insufficient_scope", "This credential is tied to one project, and this concerns more than that project.")
 }
 
 // RequirePurpose returns a 403 unless the caller's credential carries the purpose.

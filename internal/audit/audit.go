@@ -56,6 +56,16 @@ type Record struct {
 	Detail map[string]any
 	// Err is why the request was refused or failed. Only its code is kept.
 	Err error
+
+	tenantID string
+}
+
+// Concerns says which tenant a request by staff is about, so that the tenant's chain gets the entry too.
+// On a tenant's own record it does nothing.
+func (r *Record) Concerns(tenantID string) {
+	if r.Chain == Platform {
+		r.tenantID = tenantID
+	}
 }
 
 // Entry is a stored Record.
@@ -97,20 +107,30 @@ func (l *Log) AppendTx(ctx context.Context, tx *store.Tx, r Record) error {
 	if r.Err != nil {
 		detail["code"] = problem.From(r.Err).Code
 	}
+	if r.tenantID != "" {
+		detail["tenant_id"] = r.tenantID
+	}
 	text, err := json.Marshal(detail)
 	if err != nil {
 		return err
 	}
+	if err := l.extend(ctx, tx, r.Chain, r, text); err != nil || r.tenantID == "" {
+		return err
+	}
+	return l.extend(ctx, tx, r.tenantID, r, text)
+}
+
+func (l *Log) extend(ctx context.Context, tx *store.Tx, chain string, r Record, detail json.RawMessage) error {
 	// Raising the head first locks it, so a chain's entries are written one at a time.
 	head, err := store.Get[Entry](ctx, tx, `INSERT INTO audit_heads (chain, seq, hash) VALUES ($1, 1, '')
-		ON CONFLICT (chain) DO UPDATE SET seq = audit_heads.seq + 1 RETURNING seq, hash`, r.Chain)
+		ON CONFLICT (chain) DO UPDATE SET seq = audit_heads.seq + 1 RETURNING seq, hash`, chain)
 	if err != nil {
 		return err
 	}
 	e := Entry{
-		Chain: r.Chain, Seq: head.Seq, Time: store.At(tx.Now()), Actor: r.Actor, Action: r.Action,
+		Chain: chain, Seq: head.Seq, Time: store.At(tx.Now()), Actor: r.Actor, Action: r.Action,
 		Purpose: string(r.Purpose), Outcome: OutcomeOf(r.Err), ProjectID: r.ProjectID,
-		Detail: store.JSON[json.RawMessage]{V: text},
+		Detail: store.JSON[json.RawMessage]{V: detail},
 	}
 	e.Hash = l.hash(head.Hash, e)
 	if _, err := tx.Exec(ctx, `INSERT INTO audit_entries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,

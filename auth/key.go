@@ -1,0 +1,89 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
+)
+
+// Key describes a bearer key, without its secret.
+type Key struct {
+	ID   string `json:"id"`
+	Role Role   `json:"role"`
+	Name string `json:"name"`
+	// Hint is the key's prefix and last four characters.
+	Hint      string               `json:"hint"`
+	TenantID  string               `json:"-"`
+	ProjectID string               `json:"project_id"`
+	Surface   string               `json:"surface"`
+	Origins   store.JSON[[]string] `json:"origins"`
+	CreatedAt store.Time           `json:"created_at"`
+	// ExpiresAt is when a key that was rotated stops working.
+	ExpiresAt store.Time `json:"expires_at"`
+	RevokedAt store.Time `json:"revoked_at"`
+}
+
+// IssuedKey is a new key with its secret, which cannot be read again.
+type IssuedKey struct {
+	Key
+	Secret string `json:"key"`
+}
+
+const selectKeys = `SELECT id, role, name, hint, COALESCE(tenant_id, '') AS tenant_id,
+	COALESCE(project_id, '') AS project_id, surface, origins, created_at, expires_at, revoked_at FROM api_keys `
+
+// Authenticate checks a bearer credential. It makes one indexed read and no write, and keeps no cache,
+// so a revocation holds from the next request in every process.
+func (s *Service) Authenticate(ctx context.Context, credential string) (Principal, error) {
+	if credential == "" {
+		return Principal{}, problem.Unauthorized("There is no key; send one as Authorization: Bearer KEY.")
+	}
+	key, err := store.Get[Key](ctx, s.DB, selectKeys+`WHERE hash = $1`, digest(credential))
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return Principal{}, problem.Unauthorized("The key is not valid.")
+	case err != nil:
+		return Principal{}, problem.Unavailable(err, "The key cannot be checked right now.")
+	case key.RevokedAt != 0:
+		return Principal{}, problem.Unauthorized("The key was revoked.")
+	case key.ExpiresAt != 0 && key.ExpiresAt <= store.At(s.DB.Now()):
+		return Principal{}, problem.Unauthorized("The key was rotated; use the one that replaced it.")
+	}
+	return Principal{
+		actor: key.ID, role: key.Role, tenantID: key.TenantID, projectID: key.ProjectID,
+		surface: key.Surface, origins: key.Origins.V,
+	}, nil
+}
+
+// issue stores a new key with the rights and name of k.
+func issue(ctx context.Context, tx *store.Tx, k Key) (IssuedKey, error) {
+	prefix := "pl_" + string(k.Role) + "_"
+	secret := newSecret(prefix)
+	k.ID, k.Hint, k.CreatedAt = store.NewID("key"), prefix+"..."+secret[len(secret)-4:], store.At(tx.Now())
+	k.Origins.V = append([]string{}, k.Origins.V...)
+	_, err := tx.Exec(ctx, `INSERT INTO api_keys (id, hash, hint, role, name, tenant_id, project_id, surface, origins, created_at)
+		VALUES ($1, $2, $3, $4, $5, NULLIF($6, ''), NULLIF($7, ''), $8, $9, $10)`,
+		k.ID, digest(secret), k.Hint, k.Role, k.Name, k.TenantID, k.ProjectID, k.Surface, k.Origins, k.CreatedAt)
+	return IssuedKey{Key: k, Secret: secret}, err
+}
+
+func newSecret(prefix string) string {
+	random := make([]byte, 24)
+	_, _ = rand.Read(random)
+	return prefix + hex.EncodeToString(random)
+}
+
+// digest is how a key or session token is stored. They are random, so a fast hash is enough.
+func digest(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// ofTenant is the condition for the keys or users of tenant $1, or of staff when that is "".
+const ofTenant = `(tenant_id = $1 OR ($1 = '' AND tenant_id IS NULL))`

@@ -1,0 +1,87 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+
+	"peerlens/internal/audit"
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
+)
+
+// SetRole changes a user's role, from the user's next request. tenantID is as in NewUser.
+func (s *Service) SetRole(ctx context.Context, p Principal, tenantID, userID string, role Role) (User, error) {
+	return s.changeUser(ctx, p, "user.set_role", tenantID, userID, func(tx *store.Tx, u *User) error {
+		if err := checkUserRole(u.TenantID, role); err != nil || role == u.Role {
+			return err
+		}
+		if err := keepAnOwner(ctx, tx, *u); err != nil {
+			return err
+		}
+		u.Role = role
+		_, err := tx.Exec(ctx, `UPDATE users SET role = $2 WHERE id = $1`, u.ID, role)
+		return err
+	})
+}
+
+// SetPassword replaces a user's password, ends the user's sessions and lifts a throttle on logins.
+func (s *Service) SetPassword(ctx context.Context, p Principal, tenantID, userID, password string) (User, error) {
+	const action = "user.set_password"
+	hash, err := s.hashFor(ctx, p, memberScope(p, tenantID), action, password)
+	if err != nil {
+		return User{}, err
+	}
+	return s.changeUser(ctx, p, action, tenantID, userID, func(tx *store.Tx, u *User) error {
+		if _, err := tx.Exec(ctx, `UPDATE users SET password_hash = $2 WHERE id = $1`, u.ID, hash); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `DELETE FROM sessions WHERE user_id = $1`, u.ID)
+		return cmp.Or(err, s.forgetAttempts(ctx, tx, u.Email))
+	})
+}
+
+// RemoveUser deletes a user, and with it the user's sessions.
+func (s *Service) RemoveUser(ctx context.Context, p Principal, tenantID, userID string) error {
+	_, err := s.changeUser(ctx, p, "user.remove", tenantID, userID, func(tx *store.Tx, u *User) error {
+		if err := keepAnOwner(ctx, tx, *u); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `DELETE FROM users WHERE id = $1`, u.ID)
+		return err
+	})
+	return err
+}
+
+func (s *Service) changeUser(ctx context.Context, p Principal, action, tenantID, userID string,
+	change func(*store.Tx, *User) error,
+) (User, error) {
+	return Change(ctx, s, p, memberScope(p, tenantID), action, func(tx *store.Tx, r *audit.Record) (User, error) {
+		tenantID, err := memberTenant(ctx, tx, p, tenantID, r)
+		if err != nil {
+			return User{}, err
+		}
+		// Without the lock, two owners could each remove the other.
+		if err := store.LockTenant(ctx, tx, tenantID); err != nil {
+			return User{}, err
+		}
+		u, err := store.Find[User](ctx, tx, "user", selectUsers+`WHERE `+ofTenant+` AND id = $2`, tenantID, userID)
+		if err != nil {
+			return User{}, err
+		}
+		err = change(tx, &u)
+		u.note(r)
+		return u, err
+	})
+}
+
+// keepAnOwner refuses to let u give up its role if it is its tenant's only owner.
+func keepAnOwner(ctx context.Context, tx *store.Tx, u User) error {
+	if u.Role != RoleOwner {
+		return nil
+	}
+	owners, err := store.Get[int](ctx, tx, `SELECT count(*) FROM users WHERE tenant_id = $1 AND role = $2`, u.TenantID, RoleOwner)
+	if err == nil && owners < 2 {
+		return problem.Conflict("last_owner", "This is the tenant's only owner; make another user an owner first.")
+	}
+	return err
+}
