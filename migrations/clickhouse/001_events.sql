@@ -70,7 +70,7 @@ INSERT INTO silver (tenant_id, retention_class) VALUES ('canary', 'aggregate_lon
 CREATE TABLE IF NOT EXISTS seen (
     day     Date,
     through UInt64,
-    key     UInt128 CODEC(NONE)
+    key     FixedString(16) CODEC(NONE)
 ) ENGINE = MergeTree
 PARTITION BY day
 ORDER BY key

@@ -7,6 +7,7 @@ CREATE TABLE batches (
     project_id  TEXT NOT NULL,
     received_at BIGINT NOT NULL,
     events      BIGINT NOT NULL,
+    bytes       BIGINT NOT NULL,
     first_seq   BIGINT NOT NULL DEFAULT 0,
     repeats     TEXT NOT NULL DEFAULT ''
 );

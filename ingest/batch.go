@@ -1,0 +1,92 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"github.com/valyala/fastjson"
+
+	"peerlens/internal/event"
+	"peerlens/internal/privacy"
+	"peerlens/internal/store"
+)
+
+// eventOverhead is the memory that an event takes besides its text.
+const eventOverhead = int(unsafe.Sizeof(event.Event{}))
+
+// Batch is events of one project on their way in. It is not safe for concurrent use.
+type Batch struct {
+	pipeline *Pipeline
+	project  store.Project
+	capture  *privacy.Capture
+	received store.Time
+
+	events []*event.Event
+	// spare is where the next events go. They are allocated a run at a time.
+	spare    []event.Event
+	bytes    int
+	rejected map[string]int64
+	done     chan error
+}
+
+// Begin starts a batch under the project's current privacy policy. It sets origin.Now.
+func (p *Pipeline) Begin(ctx context.Context, project store.Project, origin privacy.Origin) (*Batch, error) {
+	policy, err := p.Policies.For(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	origin.Now = p.DB.Now()
+	return &Batch{
+		pipeline: p, project: project, capture: policy.NewCapture(origin), received: store.At(origin.Now),
+		rejected: map[string]int64{}, done: make(chan error, 1),
+	}, nil
+}
+
+var parsers = sync.Pool{New: func() any { return new(fastjson.Parser) }}
+
+// Add takes one event's JSON, or says why it is rejected. It keeps no reference to raw.
+func (b *Batch) Add(raw []byte) *privacy.Reject {
+	if len(raw) > privacy.MaxEventBytes {
+		return b.Reject(&privacy.Reject{Code: privacy.CodeTooLarge, Detail: fmt.Sprintf("The event is over %d KB.", privacy.MaxEventBytes>>10)})
+	}
+	parser := parsers.Get().(*fastjson.Parser)
+	defer parsers.Put(parser)
+	value, err := parser.ParseBytes(raw)
+	if err != nil {
+		// The parser's message quotes the input.
+		return b.Reject(&privacy.Reject{Code: privacy.CodeInvalidJSON, Detail: "The event is not valid JSON, or is nested far too deeply."})
+	}
+	if len(b.spare) == 0 {
+		b.spare = make([]event.Event, min(len(b.events)+1, 56))
+	}
+	if reject := b.capture.Event(value, &b.spare[0]); reject != nil {
+		return b.Reject(reject)
+	}
+	b.events, b.spare = append(b.events, &b.spare[0]), b.spare[1:]
+	b.bytes += len(raw) + eventOverhead
+	return nil
+}
+
+// Reject counts a record that was received and refused, and returns its reason.
+func (b *Batch) Reject(reason *privacy.Reject) *privacy.Reject {
+	b.rejected[reason.Code]++
+	return reason
+}
+
+// Accepted returns how many events Add has taken.
+func (b *Batch) Accepted() int { return len(b.events) }
+
+// Commit returns nil once the accepted events are on disk. After an error they may or may not be,
+// and sending them again is safe. A batch is committed once.
+func (b *Batch) Commit(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	select {
+	case b.pipeline.waiting <- b:
+		return <-b.done
+	case <-ctx.Done():
+		return cannotStore(ctx.Err())
+	}
+}

@@ -1,0 +1,118 @@
+package ingest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+
+	"peerlens/internal/problem"
+)
+
+const (
+	// maxRequestBytes bounds a body, both before and after decompression.
+	maxRequestBytes = 10 << 20
+	// maxWaitingBytes bounds the memory of all requests that are being read or wait for their commit.
+	// One tenant can take half of it.
+	maxWaitingBytes = 192 << 20
+)
+
+var (
+	errBodyTooLarge = problem.TooLarge("The request is over %d MB.", maxRequestBytes>>20)
+	errBusy         = cannotStore(errors.New("too many bytes are waiting to be stored"))
+)
+
+// budget is the memory that waiting requests hold.
+type budget struct {
+	mu       sync.Mutex
+	total    int
+	byTenant map[string]int
+}
+
+// loan is one request's share of a budget.
+type loan struct {
+	budget   *budget
+	tenantID string
+	bytes    int
+}
+
+func (l *loan) grow(n int) error {
+	b := l.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.total+n > maxWaitingBytes || b.byTenant[l.tenantID]+n > maxWaitingBytes/2 {
+		return errBusy
+	}
+	if b.byTenant == nil {
+		b.byTenant = map[string]int{}
+	}
+	b.total, l.bytes = b.total+n, l.bytes+n
+	b.byTenant[l.tenantID] += n
+	return nil
+}
+
+func (l *loan) repay() {
+	b := l.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.total -= l.bytes
+	if l.bytes > 0 {
+		b.byTenant[l.tenantID] -= l.bytes
+	}
+}
+
+// charged grows the loan as bytes arrive, so a slow client holds only what it has sent.
+// A byte counts twice: in the body, and in the event made from it.
+type charged struct {
+	io.Reader
+	loan *loan
+}
+
+func (c charged) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	if busy := c.loan.grow(2 * n); busy != nil {
+		return n, busy
+	}
+	return n, err
+}
+
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// readBody reads a plain or gzip body into out.
+func readBody(r *http.Request, loan *loan, out *bytes.Buffer) error {
+	if r.ContentLength > maxRequestBytes {
+		return errBodyTooLarge
+	}
+	var err error
+	body := http.MaxBytesReader(nil, r.Body, maxRequestBytes)
+	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
+	case "", "identity":
+	case "gzip":
+		body, err = gzip.NewReader(body)
+	default:
+		return problem.New(http.StatusUnsupportedMediaType, "unsupported_encoding", "Content-Encoding must be gzip, or absent.")
+	}
+	if err == nil {
+		out.Reset()
+		_, err = out.ReadFrom(charged{http.MaxBytesReader(nil, body, maxRequestBytes), loan})
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return errBodyTooLarge
+	}
+	switch {
+	case errors.Is(err, errBusy):
+		return err
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return problem.New(http.StatusRequestTimeout, "timeout", "The body took too long to arrive.")
+	case err != nil:
+		return problem.Invalid("The body is cut short, or is not the gzip that Content-Encoding says.")
+	case bytes.HasPrefix(out.Bytes(), []byte("\x1f\x8b")):
+		return problem.Invalid("The body is gzip, so the request needs the header Content-Encoding: gzip.")
+	}
+	return nil
+}

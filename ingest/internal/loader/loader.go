@@ -1,0 +1,170 @@
+// Package loader moves committed batches from bronze to silver, each event exactly once.
+//
+// A load has three steps, and may be cut off anywhere:
+//
+//  1. Claim: one transaction gives some waiting batches the next sequence numbers.
+//  2. Store: drop the repeats, and insert the rest into silver.
+//  3. Finish: one transaction counts the outcome and moves loaded_seq up to claimed_seq.
+//
+// Nothing new is claimed until the load before is finished, so step 2 has the same result whoever
+// runs it and however often. A loader that finds an unfinished load inserts only what silver lacks.
+// Steps 1 and 3 compare and swap loader_state, and the inserts carry deduplication tokens,
+// so a loader that stalled past its lease does no harm when it wakes.
+package loader
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"peerlens/internal/event"
+	"peerlens/internal/secrets"
+	"peerlens/internal/store"
+	"peerlens/internal/warehouse"
+)
+
+const (
+	// interval gathers small commits into one insert, since each insert is a part to be merged.
+	interval = 200 * time.Millisecond
+	// loadTimeout ends a load on a warehouse that hangs.
+	loadTimeout = 2 * time.Minute
+)
+
+var freshness = promauto.NewHistogram(prometheus.HistogramOpts{
+	Name: "peerlens_freshness_seconds", Help: "Time from a batch's arrival until it can be queried.",
+	Buckets: []float64{0.25, 0.5, 1, 2, 5, 15, 60, 300},
+})
+
+// Loader is the job that loads silver.
+type Loader struct {
+	db        *store.DB
+	warehouse *warehouse.Warehouse
+	log       *slog.Logger
+	seed      uint64
+	seen      *seenIndex
+	// Fresh holds batches that this process has just committed.
+	Fresh Cache
+}
+
+// New returns a loader, which does nothing until its Job runs.
+func New(db *store.DB, w *warehouse.Warehouse, keys *secrets.Keyring, log *slog.Logger) *Loader {
+	return &Loader{db: db, warehouse: w, log: log, seed: binary.LittleEndian.Uint64(keys.Key("seen"))}
+}
+
+// Job loads whatever is waiting.
+func (l *Loader) Job() store.Job {
+	return store.Job{Name: "loader", Every: interval, Run: func(ctx context.Context) error {
+		for {
+			if more, err := l.step(ctx); err != nil || !more {
+				return err
+			}
+		}
+	}}
+}
+
+// step makes one load, and reports whether it left batches waiting.
+func (l *Loader) step(ctx context.Context) (more bool, err error) {
+	state, err := readState(ctx, l.db)
+	if err != nil {
+		return false, err
+	}
+	if l.seen == nil || l.seen.through != state.LoadedSeq {
+		if l.seen, err = l.recoverSeen(ctx, state); err != nil {
+			return false, err
+		}
+	}
+	if err := l.seen.maintain(ctx); err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	load, err := claim(ctx, l.db, state)
+	if err != nil || len(load.batches) == 0 {
+		return false, err
+	}
+	return load.more, l.complete(ctx, load)
+}
+
+func (l *Loader) complete(ctx context.Context, load *load) error {
+	events, err := l.read(ctx, load)
+	if err != nil {
+		return err
+	}
+	state, err := readState(ctx, l.db)
+	if err != nil {
+		return err
+	}
+	fresh, keys, err := l.seen.dropRepeats(ctx, events, state.ForgottenSeq)
+	if err != nil {
+		return err
+	}
+	if err := l.insert(ctx, load, fresh); err != nil {
+		return err
+	}
+	if err := load.finish(ctx, l.db, fresh); err != nil {
+		return err
+	}
+	l.seen.add(keys, load.through)
+	for _, b := range load.batches {
+		freshness.Observe(l.db.Now().Sub(b.ReceivedAt.Time()).Seconds())
+	}
+	l.log.Debug("dwh.partition.materialized", "layer", "silver", "stored", len(fresh), "repeats", len(events)-len(fresh))
+	return nil
+}
+
+// read returns the load's events, with their sequence numbers and in that order.
+func (l *Loader) read(ctx context.Context, load *load) ([]*event.Event, error) {
+	held := map[string][]*event.Event{}
+	var absent []string
+	for _, b := range load.batches {
+		if held[b.ID] = l.Fresh.take(b.ID); held[b.ID] == nil {
+			absent = append(absent, b.ID)
+		}
+	}
+	if len(absent) > 0 {
+		stored, err := l.warehouse.ReadBronze(ctx, absent)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range absent {
+			b, ok := stored[id]
+			if !ok {
+				return nil, fmt.Errorf("bronze lacks committed batch %s: the warehouse and the control database do not belong together", id)
+			}
+			held[id] = b.Events
+		}
+	}
+	events := make([]*event.Event, 0, load.through-load.after)
+	for _, b := range load.batches {
+		for _, e := range held[b.ID] {
+			e.Seq += b.FirstSeq
+			events = append(events, e)
+		}
+	}
+	return events, nil
+}
+
+// insert writes the events. On a resumed load a token proves nothing, because the engine records it
+// just before the rows and may have died between the two. So it goes by what silver holds, and moves
+// to the next token only if rows are still missing after an insert with the last.
+func (l *Loader) insert(ctx context.Context, load *load, events []*event.Event) (err error) {
+	for attempt := 0; ; attempt++ {
+		if load.resumed {
+			if events, err = l.warehouse.MissingFromSilver(ctx, events); err != nil || len(events) == 0 {
+				return err
+			}
+		}
+		if err := load.stillOpen(ctx, l.db); err != nil {
+			return err
+		}
+		token := fmt.Sprintf("%s/%d", load.batches[0].ID, attempt)
+		if err := l.warehouse.InsertSilver(ctx, token, events); err != nil || !load.resumed {
+			return err
+		}
+	}
+}

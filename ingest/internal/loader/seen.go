@@ -1,0 +1,95 @@
+package loader
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"peerlens/internal/event"
+	"peerlens/internal/warehouse"
+)
+
+const (
+	// seenDays is how long an id stays in the table seen: the promised 7 days, and a day's margin.
+	seenDays = 8
+	// forgottenAge is the least age of any event that has left that table. It was stored over seenDays
+	// ago and was at most a day ahead of its time then; another day is margin.
+	forgottenAge = (seenDays - 2) * 24 * time.Hour
+)
+
+type keySet = map[warehouse.SeenKey]struct{}
+
+// seenIndex knows the id of every event in silver with a Seq up to through. It looks in three places:
+//
+//   - the latest ids are in memory;
+//   - those of the last seenDays are in the table seen, behind a Bloom filter that spares most look-ups;
+//   - older ones are found in silver itself, by their time.
+//
+// An id enters only after its load has finished, and all three can be rebuilt from silver,
+// so the index never claims an event that was not stored.
+type seenIndex struct {
+	*Loader
+	through uint64
+	recent  keySet
+	tidied  time.Time
+	// filter covers the table. Until it is built, every id is looked up.
+	filter   *filter
+	building chan *filter
+}
+
+func (l *Loader) key(projectID, eventID string) warehouse.SeenKey {
+	return xxh3.HashString128Seed(eventID, xxh3.HashStringSeed(projectID, l.seed)).Bytes()
+}
+
+// dropRepeats returns the events whose ids are new, each once, and their keys.
+// Events with a Seq up to forgotten may have left the table.
+func (s *seenIndex) dropRepeats(ctx context.Context, events []*event.Event, forgotten uint64) ([]*event.Event, keySet, error) {
+	var (
+		fresh   = make([]*event.Event, 0, len(events))
+		keys    = make(keySet, len(events))
+		suspect []warehouse.SeenKey
+		old     []*event.Event
+	)
+	oldBefore := s.db.Now().Add(-forgottenAge).UnixMilli()
+	for _, e := range events {
+		key := s.key(e.ProjectID, e.ID)
+		if forgotten > 0 && e.OccurredAt < oldBefore {
+			old = append(old, e)
+		}
+		if has(keys, key) || has(s.recent, key) {
+			continue
+		}
+		fresh, keys[key] = append(fresh, e), struct{}{}
+		if s.filter.mayHold(key) {
+			suspect = append(suspect, key)
+		}
+	}
+	if len(suspect) > 0 {
+		if err := s.warehouse.FindSeen(ctx, suspect, func(key warehouse.SeenKey) { delete(keys, key) }); err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(old) > 0 {
+		if err := s.warehouse.ScanRepeated(ctx, old, forgotten, func(project, id string) { delete(keys, s.key(project, id)) }); err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(keys) < len(fresh) {
+		fresh = slices.DeleteFunc(fresh, func(e *event.Event) bool { return !has(keys, s.key(e.ProjectID, e.ID)) })
+	}
+	return fresh, keys, nil
+}
+
+func has(set keySet, key warehouse.SeenKey) bool {
+	_, ok := set[key]
+	return ok
+}
+
+// add takes in a finished load.
+func (s *seenIndex) add(keys keySet, through uint64) {
+	maps.Copy(s.recent, keys)
+	s.through = through
+}

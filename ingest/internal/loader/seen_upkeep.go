@@ -1,0 +1,133 @@
+package loader
+
+import (
+	"context"
+	"encoding/binary"
+	"maps"
+	"time"
+
+	"github.com/parquet-go/parquet-go/bloom"
+
+	"peerlens/internal/warehouse"
+)
+
+const (
+	// maxRecent bounds the ids held in memory, and so the work of taking over.
+	maxRecent = 400_000
+	tidyEvery = time.Hour
+	// bitsPerKey makes a full filter wrong about one new id in 750.
+	bitsPerKey = 16
+)
+
+// recoverSeen builds the index from the table seen and the part of silver that the table does not cover yet.
+func (l *Loader) recoverSeen(ctx context.Context, st state) (*seenIndex, error) {
+	s := &seenIndex{Loader: l, through: st.SeenSeq, recent: keySet{}}
+	for s.through < st.LoadedSeq {
+		next := min(s.through+maxRecent, st.LoadedSeq)
+		if err := l.warehouse.ScanIDs(ctx, s.through, next, func(project, id string) { s.recent[l.key(project, id)] = struct{}{} }); err != nil {
+			return nil, err
+		}
+		s.through = next
+		if err := s.flush(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// maintain keeps the index's memory and look-ups bounded. While a filter is being built the table
+// must not grow, or the filter would miss the new keys.
+func (s *seenIndex) maintain(ctx context.Context) error {
+	if s.building != nil {
+		select {
+		case s.filter = <-s.building:
+			s.building = nil
+		default:
+			return nil
+		}
+	}
+	now := s.db.Now()
+	due := now.Sub(s.tidied) >= tidyEvery
+	if due || len(s.recent) >= maxRecent {
+		if err := s.flush(ctx); err != nil {
+			return err
+		}
+	}
+	if due {
+		if err := s.forget(ctx, now); err != nil {
+			return err
+		}
+		s.tidied = now
+	}
+	if s.filter == nil || s.filter.room < 0 {
+		s.building = make(chan *filter, 1)
+		go func(done chan<- *filter) { done <- s.buildFilter(ctx) }(s.building)
+	}
+	return nil
+}
+
+// flush moves the ids in memory to the table.
+func (s *seenIndex) flush(ctx context.Context) error {
+	if err := s.warehouse.InsertSeen(ctx, s.db.Now(), s.through, maps.Keys(s.recent)); err != nil {
+		return err
+	}
+	if _, err := s.db.Exec(ctx, `UPDATE loader_state SET seen_seq = $1 WHERE seen_seq < $1`, s.through); err != nil {
+		return err
+	}
+	if s.filter != nil {
+		for key := range s.recent {
+			s.filter.add(key)
+		}
+	}
+	s.recent = make(keySet, min(len(s.recent), maxRecent))
+	return nil
+}
+
+// forget drops old days from the table, having first recorded that silver answers for them.
+func (s *seenIndex) forget(ctx context.Context, now time.Time) error {
+	days, err := s.warehouse.SeenBefore(ctx, now.AddDate(0, 0, -seenDays))
+	if err != nil {
+		return err
+	}
+	for _, day := range days {
+		if _, err := s.db.Exec(ctx, `UPDATE loader_state SET forgotten_seq = $1 WHERE forgotten_seq < $1`, day.Through); err != nil {
+			return err
+		}
+		if err := s.warehouse.DropSeen(ctx, day); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// filter is a Bloom filter of keys. A nil filter may hold any key.
+type filter struct {
+	bits bloom.SplitBlockFilter
+	// room is how many more keys fit before the filter should be built again, larger and without the forgotten ones.
+	room int64
+}
+
+// buildFilter returns nil if it fails, which is slow but right, and is tried again.
+func (l *Loader) buildFilter(ctx context.Context) *filter {
+	count, err := l.warehouse.CountSeen(ctx)
+	capacity := int64(count+count/2) + 4*maxRecent
+	f := &filter{bits: make(bloom.SplitBlockFilter, bloom.NumSplitBlocksOf(capacity, bitsPerKey)), room: capacity}
+	if err == nil {
+		err = l.warehouse.ScanSeen(ctx, f.add)
+	}
+	if err != nil {
+		l.log.Debug("loader.filter.failed", "error", err)
+		return nil
+	}
+	return f
+}
+
+func (f *filter) add(key warehouse.SeenKey) {
+	// The table is sorted by key and the filter by these leading bits, so building it walks memory in order.
+	f.bits.Insert(binary.BigEndian.Uint64(key[:]))
+	f.room--
+}
+
+func (f *filter) mayHold(key warehouse.SeenKey) bool {
+	return f == nil || f.bits.Check(binary.BigEndian.Uint64(key[:]))
+}

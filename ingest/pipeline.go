@@ -1,0 +1,51 @@
+// Package ingest takes events in. Every way in goes through one Pipeline:
+//
+//	Begin → Add (validate, anonymise; all in memory) → Commit (bronze, then the batch ledger) → the loader → silver
+//
+// Commit returns only when both writes are synced. A batch that reached bronze but not the ledger was
+// never acknowledged and is never loaded.
+package ingest
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"peerlens/ingest/internal/loader"
+	"peerlens/internal/policies"
+	"peerlens/internal/secrets"
+	"peerlens/internal/store"
+	"peerlens/internal/warehouse"
+)
+
+// Config is what a Pipeline works with.
+type Config struct {
+	DB        *store.DB
+	Warehouse *warehouse.Warehouse
+	Policies  *policies.Cache
+	Keys      *secrets.Keyring
+	Log       *slog.Logger
+}
+
+// Pipeline turns what senders wrote into stored events.
+type Pipeline struct {
+	Config
+	loader  *loader.Loader
+	waiting chan *Batch
+}
+
+// NewPipeline returns a pipeline. It takes batches while Run is running.
+func NewPipeline(c Config) *Pipeline {
+	return &Pipeline{Config: c, loader: loader.New(c.DB, c.Warehouse, c.Keys, c.Log), waiting: make(chan *Batch)}
+}
+
+// Run commits batches, and loads them whenever this process holds the loader's lease, until ctx ends.
+func (p *Pipeline) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { p.commitAll(ctx) })
+	p.DB.Work(ctx, p.Log, "loader", p.loader.Job())
+	running.Wait()
+}
+
+// Drain returns once everything committed so far can be queried.
+func (p *Pipeline) Drain(ctx context.Context) error { return loader.Wait(ctx, p.DB) }

@@ -1,0 +1,117 @@
+package warehouse
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ClickHouse/ch-go/proto"
+
+	"peerlens/internal/event"
+)
+
+// Events cross the wire, and lie in bronze, as blocks in ClickHouse's Native format.
+
+func encodeBlock(out *proto.Buffer, input proto.Input) error {
+	return proto.Block{Columns: len(input), Rows: input[0].Data.Rows()}.EncodeRawBlock(out, 0, input)
+}
+
+// readers holds buffers at least as large as proto.Reader's own, which it then uses as they are.
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 256<<10) }}
+
+// decodeBlocks returns nil only if the stream ends cleanly between two blocks.
+func decodeBlocks(stream io.Reader, columns proto.Results, each func(rows int) error) error {
+	buffered := readers.Get().(*bufio.Reader)
+	buffered.Reset(stream)
+	defer readers.Put(buffered)
+	defer buffered.Reset(nil)
+	reader := proto.NewReader(buffered)
+	for {
+		if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		var block proto.Block
+		if err := block.DecodeRawBlock(reader, 0, columns); err != nil {
+			return err
+		}
+		if err := each(block.Rows); err != nil {
+			return err
+		}
+	}
+}
+
+// codec moves events into and out of silver's columns. Its buffers are worth reusing.
+type codec struct {
+	columns []column
+	input   proto.Input
+	results proto.Results
+	block   proto.Buffer
+}
+
+var codecs = sync.Pool{New: func() any {
+	c := &codec{columns: eventColumns()}
+	for _, col := range c.columns {
+		c.input = append(c.input, proto.InputColumn{Name: col.name, Data: col.data})
+		c.results = append(c.results, proto.ResultColumn{Name: col.name, Data: col.data})
+	}
+	return c
+}}
+
+// tile is how many events are moved column by column at a time, so that they stay in the processor's cache.
+const tile = 128
+
+// withBlock calls use with the events as one block, which is valid only during the call.
+func withBlock(events []*event.Event, use func(block []byte) error) error {
+	c := codecs.Get().(*codec)
+	c.input.Reset()
+	for some := range slices.Chunk(events, tile) {
+		for _, col := range c.columns {
+			col.put(some)
+		}
+	}
+	c.block.Reset()
+	if err := encodeBlock(&c.block, c.input); err != nil {
+		return err
+	}
+	// After a failed request the transport may still be reading the block, so the codec is not reused.
+	if err := use(c.block.Buf); err != nil {
+		return err
+	}
+	codecs.Put(c)
+	return nil
+}
+
+// EventColumns is the select list whose Native output ReadEvents decodes.
+var EventColumns = func() string {
+	var names []string
+	for _, col := range eventColumns() {
+		names = append(names, col.name)
+	}
+	return strings.Join(names, ", ")
+}()
+
+// ReadEvents decodes a Native stream of EventColumns, and calls each with a few events at a time.
+// The slice is reused, but the events may be copied and kept.
+func ReadEvents(stream io.Reader, each func([]event.Event) error) error {
+	c := codecs.Get().(*codec)
+	defer codecs.Put(c)
+	var events []event.Event
+	return decodeBlocks(stream, c.results, func(rows int) error {
+		for first := 0; first < rows; first += tile {
+			n := min(tile, rows-first)
+			events = slices.Grow(events[:0], n)[:n]
+			for _, col := range c.columns {
+				col.get(events, first)
+			}
+			if err := each(events); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
