@@ -35,3 +35,17 @@ func Project(ctx context.Context, q store.Querier, p Principal, scope Scope, id 
 	}
 	return project, nil
 }
+
+// namedTenant resolves the tenant that p named: any for staff, and otherwise only its own.
+// If p named none, the result is p's own, which for staff is "".
+func namedTenant(ctx context.Context, q store.Querier, p Principal, named string, r *audit.Record) (string, error) {
+	if named == "" || named == p.tenantID {
+		return p.tenantID, nil
+	}
+	if p.tenantID != "" {
+		return "", problem.NotFound("tenant")
+	}
+	tenant, err := store.FindTenant(ctx, q, named)
+	r.Concerns(tenant.ID)
+	return tenant.ID, err
+}

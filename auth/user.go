@@ -46,7 +46,7 @@ func (s *Service) CreateUser(ctx context.Context, p Principal, n NewUser) (User,
 		return User{}, err
 	}
 	return Change(ctx, s, p, scope, action, func(tx *store.Tx, r *audit.Record) (User, error) {
-		tenantID, err := memberTenant(ctx, tx, p, n.TenantID, r)
+		tenantID, err := namedTenant(ctx, tx, p, n.TenantID, r)
 		if err != nil {
 			return User{}, err
 		}
@@ -73,8 +73,8 @@ func (s *Service) ListUsers(ctx context.Context, p Principal, tenantID string) (
 		scope = Configure
 	}
 	return Read(ctx, s, p, scope, "user.list", func(r *audit.Record) ([]User, error) {
-		tenantID, err := memberTenant(ctx, s.DB, p, tenantID, r)
-		if err != nil {
+		tenantID, err := namedTenant(ctx, s.DB, p, tenantID, r)
+		if err := cmp.Or(err, p.RequireWholeTenant()); err != nil {
 			return nil, err
 		}
 		users, err := store.All[User](ctx, s.DB, selectUsers+`WHERE `+ofTenant+` ORDER BY email`, tenantID)
@@ -112,19 +112,6 @@ func memberScope(p Principal, tenantID string) Scope {
 		return ManageTenants
 	}
 	return ManageStaff
-}
-
-// memberTenant resolves the tenant that p named. The result is "" for staff.
-func memberTenant(ctx context.Context, q store.Querier, p Principal, named string, r *audit.Record) (string, error) {
-	if named == "" || named == p.tenantID {
-		return p.tenantID, p.RequireWholeTenant()
-	}
-	if p.tenantID != "" {
-		return "", problem.NotFound("tenant")
-	}
-	tenant, err := store.FindTenant(ctx, q, named)
-	r.Concerns(tenant.ID)
-	return tenant.ID, err
 }
 
 func (u User) note(r *audit.Record) { r.Detail["user_id"], r.Detail["role"] = u.ID, u.Role }

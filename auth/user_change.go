@@ -56,7 +56,7 @@ func (s *Service) changeUser(ctx context.Context, p Principal, action, tenantID,
 	change func(*store.Tx, *User) error,
 ) (User, error) {
 	return Change(ctx, s, p, memberScope(p, tenantID), action, func(tx *store.Tx, r *audit.Record) (User, error) {
-		tenantID, err := memberTenant(ctx, tx, p, tenantID, r)
+		tenantID, err := namedTenant(ctx, tx, p, tenantID, r)
 		if err != nil {
 			return User{}, err
 		}
