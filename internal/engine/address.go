@@ -8,14 +8,15 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 )
 
 const (
 	// portFile exists only while the engine answers.
-	portFile    = "port"
-	loopback    = "127.0.0.1"
-	pingTimeout = 5 * time.Second
+	portFile       = "port"
+	loopback       = "127.0.0.1"
+	requestTimeout = 30 * time.Second
 )
 
 var errRefused = errors.New("the running engine refuses this process's password: both must use the same secret")
@@ -60,12 +61,16 @@ func freePort() (string, error) {
 
 // ping logs in as the writer, which tells this folder's engine from another's.
 func (e *Engine) ping(ctx context.Context, addr string) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+"/?query=SELECT+1", nil)
+	return e.execute(ctx, addr, "SELECT 1")
+}
+
+func (e *Engine) execute(ctx context.Context, addr, sql string) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+addr, strings.NewReader(sql))
 	if err != nil {
 		return err
 	}
 	req.SetBasicAuth(WriterUser, e.opts.WriterPassword)
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: pingTimeout}
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: requestTimeout}
 	resp, err := client.Do(req)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"syscall"
 
@@ -32,6 +33,9 @@ func RunIfChild() {
 // ClickHouse reports its own failures on the terminal only.
 func runClickHouse(library string) error {
 	runtime.LockOSThread()
+	// A service manager signals every process at once, and the parent still
+	// has events to write before it stops the engine.
+	signal.Ignore(syscall.SIGTERM)
 	syscall.Umask(0o077)
 	// A core dump would put questions and their filter values on disk.
 	if err := syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{}); err != nil {

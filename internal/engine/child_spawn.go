@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,20 +16,21 @@ import (
 const (
 	ctrlD       = 4
 	stopTimeout = 30 * time.Second
-	tailBytes   = 4 << 10
 )
+
+var errPortTaken = errors.New("another program took the port that was chosen for ClickHouse")
 
 // child is one run of the engine, as its parent sees it.
 type child struct {
 	cmd      *exec.Cmd
 	terminal *os.File
+	output   *bootOutput
 
-	exited  chan struct{} // the fields below may be read once it is closed
-	exitErr error
-	output  tail
+	exited  chan struct{}
+	exitErr error // set before exited is closed
 }
 
-// spawn starts this program again as the engine.
+// spawn starts this program again as the engine, which holds lock while it lives.
 //
 // The child gets a terminal and a session of its own. Without a terminal, an
 // exception in any connection handler aborts ClickHouse. With one, the child
@@ -47,18 +50,38 @@ func spawn(o Options, lock fileLock) (*child, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start ClickHouse: %w", err)
 	}
-	c := &child{cmd: cmd, terminal: terminal, exited: make(chan struct{})}
+	c := &child{cmd: cmd, terminal: terminal, output: newBootOutput(), exited: make(chan struct{})}
 	go func() {
 		defer close(c.exited)
 		defer terminal.Close()
-		_, _ = io.Copy(&c.output, terminal) // a terminal ends with an error, not EOF
+		_, _ = io.Copy(c.output, terminal) // a terminal ends with an error, not EOF
 		c.exitErr = cmd.Wait()
 	}()
 	return c, nil
 }
 
+// awaitBoot returns nil once the child listens. ClickHouse shows its prompt
+// after the boot file, whether or not that worked.
+func (c *child) awaitBoot(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return fmt.Errorf("wait for ClickHouse to start: %w", ctx.Err())
+	case <-c.exited:
+		return fmt.Errorf("ClickHouse stopped while starting (%s): %s", c.cmd.ProcessState, c.output)
+	case <-c.output.prompted:
+	}
+	switch text := c.output.String(); {
+	case strings.Contains(text, "Address already in use"):
+		return errPortTaken
+	case strings.Contains(text, "Received exception"):
+		return fmt.Errorf("ClickHouse cannot listen: %s", text)
+	default:
+		return nil
+	}
+}
+
 // stop ends the child by Ctrl-D, since a signal skips ClickHouse's clean-up.
-// The key is repeated because one typed before the prompt is up gets lost.
+// The key is repeated because the prompt can discard what is typed ahead.
 func (c *child) stop() error {
 	deadline := time.After(stopTimeout)
 	for {
@@ -77,17 +100,4 @@ func (c *child) stop() error {
 func (c *child) kill() {
 	_ = c.cmd.Process.Kill() // fails only when the child is gone
 	<-c.exited
-}
-
-// tail keeps the last bytes written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-tailBytes):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	return strings.TrimSpace(strings.ReplaceAll(string(*t), "\r", ""))
 }

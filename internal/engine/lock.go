@@ -9,11 +9,17 @@ import (
 	"time"
 )
 
-const pollInterval = 50 * time.Millisecond
+const (
+	// lockFile is held by the process that runs the child, and childLockFile
+	// by the child itself.
+	lockFile      = "lock"
+	childLockFile = "child.lock"
+
+	pollInterval = 50 * time.Millisecond
+)
 
 // fileLock is a flock whose file a child can inherit. The lock lasts until
-// every copy of the file is closed, so a killed parent's folder stays locked
-// exactly as long as its child lives.
+// every copy of the file is closed.
 type fileLock struct{ *os.File }
 
 func openLock(path string) (fileLock, error) {

@@ -56,7 +56,9 @@ func newDir(t *testing.T) string { return filepath.Join(t.TempDir(), `a <b> & "c
 
 func open(t *testing.T, dir string) *Engine {
 	t.Helper()
-	e, err := Open(t.Context(), options(dir))
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	e, err := Open(ctx, options(dir))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, e.Close()) })
 	return e

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 )
 
 const (
-	lockFile = "lock"
-
 	minBackoff = 100 * time.Millisecond
 	maxBackoff = 10 * time.Second
 	// stableAfter is how long a child must run for the backoff to start over.
@@ -26,7 +23,7 @@ func (e *Engine) startOrAttach(ctx context.Context, lock fileLock) (*child, erro
 			return nil, err
 		}
 		if held {
-			return e.start(ctx, lock)
+			return e.start(ctx)
 		}
 		addr, err := e.address()
 		if err == nil {
@@ -50,10 +47,9 @@ func (e *Engine) supervise(ctx context.Context, lock fileLock, c *child) error {
 			since := time.Now()
 			select {
 			case <-ctx.Done():
-				return errors.Join(e.withdraw(), c.stop())
+				return e.shutDown(context.WithoutCancel(ctx), c)
 			case <-c.exited:
 			}
-			// The child's output is left out: it may quote a question.
 			e.opts.Log.Error("the ClickHouse engine stopped", "error", errors.Join(c.exitErr, e.withdraw()))
 			if time.Since(since) > stableAfter {
 				backoff = 0
@@ -65,12 +61,30 @@ func (e *Engine) supervise(ctx context.Context, lock fileLock, c *child) error {
 		case err == nil:
 			e.opts.Log.Info("started the ClickHouse engine", "pid", e.PID())
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // Close interrupted the start
 		default:
 			e.opts.Log.Error("cannot start the ClickHouse engine", "error", err)
 		}
 		backoff = min(max(2*backoff, minBackoff), maxBackoff)
 	}
+}
+
+// shutDown closes the port before it ends the prompt, because ClickHouse keeps
+// listening for a moment after the prompt has given up the default user's only
+// session.
+func (e *Engine) shutDown(ctx context.Context, c *child) error {
+	addr, _ := e.address() // without one, the request below fails
+	err := e.withdraw()
+	select {
+	case <-c.exited:
+		return err
+	default:
+	}
+	if e.execute(ctx, addr, "SYSTEM STOP LISTEN HTTP") != nil {
+		c.kill()
+		return err
+	}
+	return errors.Join(err, c.stop())
 }
 
 // startAfter starts a child once the delay has passed and the lock is ours.
@@ -81,45 +95,5 @@ func (e *Engine) startAfter(ctx context.Context, lock fileLock, delay time.Durat
 	if err := lock.take(ctx); err != nil {
 		return nil, err
 	}
-	return e.start(ctx, lock)
-}
-
-// start runs a child and publishes its port. The caller holds the lock.
-func (e *Engine) start(ctx context.Context, lock fileLock) (*child, error) {
-	if err := e.withdraw(); err != nil {
-		return nil, err
-	}
-	port, err := freePort()
-	if err != nil {
-		return nil, err
-	}
-	if err := writeConfig(e.opts, port); err != nil {
-		return nil, err
-	}
-	c, err := spawn(e.opts, lock)
-	if err != nil {
-		return nil, err
-	}
-	if err = e.awaitAnswer(ctx, c, port); err == nil {
-		e.pid.Store(int64(c.cmd.Process.Pid))
-		err = e.publish(port)
-	}
-	if err != nil {
-		c.kill()
-		return nil, errors.Join(err, e.withdraw())
-	}
-	return c, nil
-}
-
-func (e *Engine) awaitAnswer(ctx context.Context, c *child, port string) error {
-	for e.ping(ctx, net.JoinHostPort(loopback, port)) != nil {
-		select {
-		case <-c.exited:
-			return fmt.Errorf("ClickHouse stopped while starting (%s): %s", c.cmd.ProcessState, c.output.String())
-		case <-ctx.Done():
-			return fmt.Errorf("wait for ClickHouse to start: %w", ctx.Err())
-		case <-time.After(pollInterval):
-		}
-	}
-	return nil
+	return e.start(ctx)
 }

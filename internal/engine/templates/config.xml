@@ -21,10 +21,13 @@
   <mark_cache_size>268435456</mark_cache_size>
   <index_mark_cache_size>67108864</index_mark_cache_size>
   <uncompressed_cache_size>0</uncompressed_cache_size>
+  <background_pool_size>16</background_pool_size>
   <background_schedule_pool_size>16</background_schedule_pool_size>
   <max_thread_pool_free_size>64</max_thread_pool_free_size>
 
-  <!-- Erased rows leave the disk soon after the part or table that held them. -->
+  <!-- Expired and erased rows can be dropped whatever their size, and leave the disk within seconds. -->
+  <max_table_size_to_drop>0</max_table_size_to_drop>
+  <max_partition_size_to_drop>0</max_partition_size_to_drop>
   <database_atomic_delay_before_drop_table_sec>0</database_atomic_delay_before_drop_table_sec>
   <merge_tree>
     <old_parts_lifetime>5</old_parts_lifetime>

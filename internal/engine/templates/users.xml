@@ -6,6 +6,13 @@
     </default>
     <prompt>
       <max_sessions_for_user>1</max_sessions_for_user>
+      <!-- Room for SYSTEM START LISTEN, and for no SELECT: a connection opened
+           earlier could still take the session while the engine stops. -->
+      <max_ast_elements>1</max_ast_elements>
+      <constraints>
+        <max_sessions_for_user><const/></max_sessions_for_user>
+        <max_ast_elements><const/></max_ast_elements>
+      </constraints>
     </prompt>
     <reader>
       <profile>default</profile>

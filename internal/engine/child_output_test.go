@@ -1,0 +1,20 @@
+package engine
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestBootOutputKeepsOnlyTheEndBeforeThePrompt(t *testing.T) {
+	output := newBootOutput()
+	for i := range 1000 {
+		fmt.Fprintf(output, "\x1b[0;1mline %d\r\n", i)
+	}
+	for _, piece := range []string{":", ") ", "a question", prompt} {
+		fmt.Fprint(output, piece)
+	}
+	assert.Len(t, output.tail, tailBytes)
+	assert.Regexp(t, `\nline 998\nline 999\n:\)$`, output.String())
+}
