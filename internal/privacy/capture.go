@@ -7,6 +7,8 @@ import (
 	"github.com/valyala/fastjson"
 
 	"peerlens/internal/event"
+	"peerlens/internal/privacy/scan"
+	"peerlens/internal/privacy/schema"
 )
 
 // Origin is what is known about the request that carries events.
@@ -33,9 +35,18 @@ type Capture struct {
 	removed        map[string]int
 	// agent and device remember the last user agent that was parsed.
 	agent, device string
+	scanner       scan.Scanner
 
 	// The rest belongs to the current event.
 	reject *Reject
+	// root is the event's own place in its rules and schema.
+	root scope
+	// class is the strictest class among the fields that are stored.
+	class event.PrivacyClass
+	// found is what the scan has taken out.
+	found []scan.Kind
+	// edits rises whenever what is written differs from what was sent.
+	edits int
 	// members is a stack that holds the members of each open object.
 	members []member
 	// json and digits are append-only during an event, so that views of them stay valid.
@@ -58,11 +69,15 @@ func (p *Policy) NewCapture(origin Origin) *Capture {
 // Nothing in out refers to v's memory.
 func (c *Capture) Event(v *fastjson.Value, out *event.Event) *Reject {
 	c.reject, c.members, c.json, c.digits = nil, c.members[:0], c.json[:0], c.digits[:0]
+	c.class, c.found = event.Behavioral, c.found[:0]
 	*out = event.Event{TenantID: c.policy.tenantID, ProjectID: c.policy.projectID, IngestedAt: c.origin.Now.UnixMilli()}
 	c.read(v, out)
 	if c.reject != nil {
 		*out = event.Event{}
 		return c.reject
+	}
+	for _, kind := range c.found {
+		c.removed[string(kind)]++
 	}
 	detach(out)
 	return nil
@@ -76,6 +91,7 @@ func (c *Capture) read(v *fastjson.Value, out *event.Event) {
 	var in envelope
 	c.split(v, &in)
 	c.readIdentity(&in, out)
+	def := c.define(out)
 	if c.reject != nil {
 		return
 	}
@@ -84,6 +100,36 @@ func (c *Capture) read(v *fastjson.Value, out *event.Event) {
 	c.readContext(&in, out)
 	c.readClient(&in, out)
 	c.readAttributes(&in, out)
+	c.protectStandard(out)
+	if c.policy.strict {
+		c.checkSchema(v, def)
+	}
+	out.Name = c.scrub(out.Name, &scope{})
+	out.Version = c.scrub(out.Version, &scope{hint: scan.HintVersion})
+	out.Privacy = c.class
+}
+
+// define finds the event's rules and schema, and sets what the schema says of the event as a whole.
+func (c *Capture) define(out *event.Event) *definition {
+	p := c.policy
+	c.root = scope{rules: p.rules[out.Name], everyRules: p.rules["*"]}
+	if rule := c.root.rule(); rule.action == actionReject {
+		c.fail(CodeMaskRule, "Mask rule %d rejects events of this name.", rule.number)
+	}
+	def := p.define(out.Name, out.Version)
+	if def == nil {
+		if p.strict {
+			c.fail(CodeUnknownEvent, "event_name has no schema, and the project is in strict mode.")
+		}
+		out.Class, out.Retention, out.Purposes = schema.ClassOf(out.Name), event.BehavioralLong, p.purposes
+		return nil
+	}
+	if p.strict || def.root.Whole != (schema.Label{}) {
+		c.root.declared = def.root
+	}
+	out.Class, out.SchemaID, out.Retention = def.class, def.id, def.retention
+	out.Purposes = p.classify(def.root.Label).Purposes
+	return def
 }
 
 // Removed counts, by kind, what the default scan took out of the accepted events.
@@ -93,7 +139,7 @@ func (c *Capture) Removed() map[string]int { return c.removed }
 // into one allocation of its own.
 func detach(e *event.Event) {
 	fields := [...]*string{
-		&e.ID, &e.Name, &e.Version, &e.Surface, &e.SessionID, &e.Locale, &e.ClientCurrency, &e.Geo, &e.Device,
+		&e.ID, &e.Name, &e.Version, &e.Class, &e.Surface, &e.SessionID, &e.Locale, &e.ClientCurrency, &e.Geo, &e.Device,
 		&e.Query, &e.QueryID, &e.IndexSlug, &e.ProductID, &e.Filters, &e.Sort, &e.Referrer,
 		&e.ConversionType, &e.Currency, &e.PropertyID, &e.SupplierID, &e.Context, &e.Attributes,
 	}

@@ -1,6 +1,8 @@
 package privacy
 
 import (
+	"reflect"
+
 	"github.com/valyala/fastjson"
 
 	"peerlens/internal/event"
@@ -9,12 +11,12 @@ import (
 func (c *Capture) readContext(in *envelope, out *event.Event) {
 	members := c.pushField("context", in.context)
 	rest := members[:0]
-	for _, m := range members {
-		if !c.readStandard(m.key, present(m.value), out) && !in.takeConnection(m) {
-			rest = append(rest, m)
+	for i := range members {
+		if m := &members[i]; !c.readStandard(m.key, present(m.value), out) && !in.takeConnection(m) {
+			rest = append(rest, *m)
 		}
 	}
-	out.Context = c.document(rest, scope{field: "context", depth: 2})
+	out.Context = c.document("context", rest)
 }
 
 // readStandard reads one member of context, and reports whether it is a standard field.
@@ -31,7 +33,7 @@ func (c *Capture) readStandard(key string, v *fastjson.Value, out *event.Event) 
 	case "product_id":
 		out.ProductID = c.id("context.product_id", v)
 	case "filters":
-		out.Filters = c.document(c.pushField("context.filters", v), scope{field: "context.filters", depth: 3, sorted: true})
+		out.Filters = c.document("context.filters", c.pushField("context.filters", v))
 	case "sort":
 		out.Sort = c.text("context.sort", v)
 	case "referrer":
@@ -66,7 +68,7 @@ func (c *Capture) readAttributes(in *envelope, out *event.Event) {
 		}
 		if twin := find(declared, m.key); twin == nil {
 			c.members = append(c.members, m)
-		} else if twin.String() != m.value.String() {
+		} else if !reflect.DeepEqual(c.decode(twin), c.decode(m.value)) {
 			c.fail(CodeInvalidField, "attributes and the top level hold a field of the same name with different values.")
 		}
 	}
@@ -74,5 +76,5 @@ func (c *Capture) readAttributes(in *envelope, out *event.Event) {
 		c.fail(CodeTooManyAttributes, "attributes has more than %d members, counting unknown top-level fields.", MaxAttributes)
 		return
 	}
-	out.Attributes = c.document(c.members[start:], scope{field: "attributes", depth: 2})
+	out.Attributes = c.document("attributes", c.members[start:])
 }

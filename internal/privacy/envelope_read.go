@@ -28,11 +28,12 @@ type envelope struct {
 func (c *Capture) split(v *fastjson.Value, in *envelope) {
 	members := c.push(v)
 	in.unknown = members[:0]
-	for _, m := range members {
+	for i := range members {
+		m := &members[i]
 		if slot := in.slot(m.key); slot != nil {
 			*slot = present(m.value)
 		} else if !setByServer(m.key) && !in.takeConnection(m) {
-			in.unknown = append(in.unknown, m)
+			in.unknown = append(in.unknown, *m)
 		}
 	}
 }
@@ -81,7 +82,7 @@ func setByServer(key string) bool {
 
 // takeConnection reports whether m is the client's address or user agent, which are
 // never stored. It notes the user agent, for the device class.
-func (in *envelope) takeConnection(m member) bool {
+func (in *envelope) takeConnection(m *member) bool {
 	switch m.key {
 	case "user_agent", "userAgent", "useragent", "client_user_agent", "ua":
 		in.userAgent = view(m.value.GetStringBytes())
@@ -105,7 +106,6 @@ func (c *Capture) readIdentity(in *envelope, out *event.Event) {
 	case c.policy.domainEvents[out.Name]:
 		c.fail(CodeDomainEvent, "event_name is a domain event, which belongs on an operational bus and not in analytics.")
 	}
-	out.Privacy, out.Retention, out.Purposes = event.Behavioral, event.BehavioralLong, c.policy.purposes
 }
 
 func (c *Capture) required(field, s string) string {
@@ -147,7 +147,11 @@ func (c *Capture) millis(v *fastjson.Value) (int64, bool) {
 		ms, ok := c.float(v)
 		return int64(max(-1e15, min(ms, 1e15))), ok
 	}
-	t, err := time.Parse(time.RFC3339, strings.ToUpper(view(v.GetStringBytes())))
+	text := view(v.GetStringBytes())
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil { // RFC 3339 also allows a lower-case t and z
+		t, err = time.Parse(time.RFC3339, strings.ToUpper(text))
+	}
 	return t.UnixMilli(), err == nil
 }
 

@@ -1,24 +1,30 @@
 package privacy
 
 import (
-	"slices"
-
 	"github.com/valyala/fastjson"
+
+	"peerlens/internal/privacy/scan"
 )
 
 // member is one key of an object, with its value.
 type member struct {
 	key   string
 	value *fastjson.Value
+	// sentKey is the key before any hashing, and name is what it says. readKeys sets both.
+	sentKey string
+	name    *scan.Name
 }
 
 // push puts an object's members on the stack and returns them. Of a repeated key, only the last stays.
 func (c *Capture) push(object *fastjson.Value) []member {
 	start := len(c.members)
 	object.GetObject().Visit(func(key []byte, v *fastjson.Value) {
-		c.members = append(c.members, member{view(key), v})
+		c.members = append(c.members, member{})
+		m := &c.members[len(c.members)-1] // filling it in place is measurably quicker than copying it in
+		m.key, m.value = view(key), v
 	})
 	members := withoutRepeats(c.members[start:])
+	c.edits += len(c.members) - start - len(members)
 	c.members = c.members[:start+len(members)]
 	return members
 }
@@ -46,18 +52,24 @@ func withoutRepeats(members []member) []member {
 			last[m.key] = i
 		}
 	}
-	kept := members[:0]
-	for i, m := range members {
-		if last == nil && find(members[i+1:], m.key) == nil || last != nil && last[m.key] == i {
-			kept = append(kept, m)
+	kept := 0
+	for i := range members {
+		if key := members[i].key; last == nil && find(members[i+1:], key) != nil || last != nil && last[key] != i {
+			continue
 		}
+		if kept != i {
+			members[kept] = members[i]
+		}
+		kept++
 	}
-	return kept
+	return members[:kept]
 }
 
 func find(members []member, key string) *fastjson.Value {
-	if i := slices.IndexFunc(members, func(m member) bool { return m.key == key }); i >= 0 {
-		return members[i].value
+	for i := range members {
+		if members[i].key == key {
+			return members[i].value
+		}
 	}
 	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"errors"
 
 	"peerlens/internal/event"
+	"peerlens/internal/privacy/scan"
+	"peerlens/internal/privacy/schema"
 )
 
 // Config is everything that decides what becomes of one project's events.
@@ -26,7 +28,7 @@ type Config struct {
 	MLTraining bool
 	// Strict refuses events and fields that no schema declares, and events that break their schema.
 	Strict bool
-	// Schemas are the project's own. The built-in ones always apply as well.
+	// Schemas are the project's own. They take the place of a built-in one of the same event name.
 	Schemas []Schema
 	Rules   []Rule
 }
@@ -47,14 +49,22 @@ var DefaultDomainEvents = []string{
 	"quote.created", "offer.published", "payment.captured",
 }
 
-// Policy is a compiled Config. It never changes, and is safe for concurrent use.
+// Policy is a compiled Config. What it decides never changes, and it is safe for concurrent use.
 type Policy struct {
 	tenantID, projectID string
 	actorKey, valueKey  []byte
 	domainEvents        map[string]bool
 	// purposes are those of an event or field that no schema speaks for.
 	purposes event.Purposes
+	strict   bool
+	schemas  catalog
+	// fields is the strictest of all the project's schemas.
+	fields schema.Field
+	rules  map[string]*ruleNode
+	names  scan.Names
 }
+
+var mlTraining = event.PurposesOf(event.MLTraining)
 
 // NewPolicy compiles cfg. A bad rule or schema is a problem.Invalid that names it.
 func NewPolicy(cfg Config) (*Policy, error) {
@@ -66,12 +76,23 @@ func NewPolicy(cfg Config) (*Policy, error) {
 		actorKey: cfg.ActorKey, valueKey: cfg.ValueKey,
 		domainEvents: map[string]bool{},
 		purposes:     event.DefaultPurposes,
+		strict:       cfg.Strict,
 	}
 	if cfg.MLTraining {
-		p.purposes |= event.PurposesOf(event.MLTraining)
+		p.purposes |= mlTraining
 	}
 	for _, name := range cfg.DomainEvents {
 		p.domainEvents[name] = true
+	}
+	var err error
+	if p.rules, err = compileRules(cfg.Rules); err != nil {
+		return nil, err
+	}
+	if p.schemas, err = compileSchemas(cfg.Schemas); err != nil {
+		return nil, err
+	}
+	for _, f := range p.schemas {
+		p.fields.Merge(f.strictest.root)
 	}
 	return p, nil
 }

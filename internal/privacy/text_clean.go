@@ -11,8 +11,8 @@ import (
 // NormalizeQuery returns a search query as it is stored: in Unicode form NFKC and lower case,
 // with single spaces between its words. Applying it twice changes nothing.
 func NormalizeQuery(s string) string {
-	if isNormalASCII(s) {
-		return s
+	if isTidyASCII(s) {
+		return strings.ToLower(s)
 	}
 	s = strings.Map(func(r rune) rune {
 		switch {
@@ -25,16 +25,14 @@ func NormalizeQuery(s string) string {
 	}, s)
 	// Lower case can leave a letter and its accent apart, so compose again.
 	s = norm.NFKC.String(strings.ToLower(norm.NFKC.String(s)))
-	if isNormalASCII(s) {
-		return s
-	}
 	return strings.Join(strings.Fields(s), " ")
 }
 
-func isNormalASCII(s string) bool {
+// isTidyASCII reports whether s lacks nothing but lower case.
+func isTidyASCII(s string) bool {
 	for i := range len(s) {
 		b := s[i]
-		if b < ' ' || b >= utf8.RuneSelf-1 || 'A' <= b && b <= 'Z' || b == ' ' && (i == 0 || i == len(s)-1 || s[i-1] == ' ') {
+		if b < ' ' || b >= utf8.RuneSelf-1 || b == ' ' && (i == 0 || i == len(s)-1 || s[i-1] == ' ') {
 			return false
 		}
 	}
