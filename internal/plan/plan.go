@@ -2,6 +2,8 @@
 package plan
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +24,8 @@ const (
 	BulkExports        Feature = "bulk_exports"
 	DedicatedPlacement Feature = "dedicated_placement"
 )
+
+var allFeatures = []Feature{Webhooks, Benchmarks, Parquet, BulkExports, DedicatedPlacement}
 
 // Plan is what a tenant may do.
 type Plan struct {
@@ -47,6 +51,22 @@ func (p Plan) Require(f Feature) error {
 	return problem.Forbidden("plan_required", "The %s plan does not include %s.", p.Name, strings.ReplaceAll(string(f), "_", " "))
 }
 
+// Validate checks a plan that the operator has configured.
+func (p Plan) Validate() error {
+	if p.HistoryDays < 0 || p.HistoryMonths < 0 || p.HistoryDays+p.HistoryMonths == 0 {
+		return errors.New("history_days or history_months must be above 0")
+	}
+	if p.EventsPerMonth <= 0 || p.EventsPerSecond <= 0 {
+		return errors.New("events_per_month and events_per_second must be above 0")
+	}
+	for _, f := range p.Features {
+		if !slices.Contains(allFeatures, f) {
+			return fmt.Errorf("there is no feature %q; the features are %v", f, allFeatures)
+		}
+	}
+	return nil
+}
+
 // Catalog is the operator's plans, by name.
 type Catalog map[string]Plan
 
@@ -61,7 +81,7 @@ func Defaults() Catalog {
 		},
 		"enterprise": {
 			Name: "enterprise", HistoryMonths: 25, EventsPerMonth: 200_000_000, EventsPerSecond: 1_000_000,
-			Features: []Feature{Webhooks, Benchmarks, Parquet, BulkExports, DedicatedPlacement},
+			Features: slices.Clone(allFeatures),
 		},
 	}
 }

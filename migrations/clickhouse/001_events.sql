@@ -76,3 +76,7 @@ PARTITION BY day
 ORDER BY key
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
     index_granularity = 512, min_compress_block_size = 8192, min_bytes_for_wide_part = 0;
+
+-- Which control database these tables belong to.
+CREATE TABLE IF NOT EXISTS installation (id String) ENGINE = MergeTree ORDER BY id
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;

@@ -1,0 +1,94 @@
+// Package app wires an installation together. Commands and tests open one and use its parts.
+package app
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"peerlens/exports"
+	"peerlens/ingest"
+	"peerlens/internal/engine"
+	"peerlens/internal/problem"
+	"peerlens/internal/warehouse"
+	"peerlens/query"
+)
+
+// App is an open installation: both stores, the running pipeline, and the query layer.
+// Several processes may have the same one open.
+type App struct {
+	*Control
+	// Engine is nil with the operator's own ClickHouse.
+	Engine    *engine.Engine
+	Warehouse *warehouse.Warehouse
+	Pipeline  *ingest.Pipeline
+	Query     *query.Service
+	Exports   *exports.Service
+
+	closers []func() error
+}
+
+// Open opens the installation. ctx bounds only the opening.
+func Open(ctx context.Context, o Options) (*App, error) {
+	control, err := OpenControl(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	a := &App{Control: control, closers: []func() error{control.Close}}
+	if err := a.open(ctx); err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
+	return a, nil
+}
+
+func (a *App) open(ctx context.Context) error {
+	logins, err := a.findWarehouse(ctx)
+	if err != nil {
+		return err
+	}
+	if a.Warehouse, err = warehouse.Open(ctx, logins.writer); err != nil {
+		return err
+	}
+	a.closers = append(a.closers, a.Warehouse.Close)
+	if err := a.bindWarehouse(ctx); err != nil {
+		return err
+	}
+	a.Query = &query.Service{}
+	a.Exports = &exports.Service{Query: a.Query}
+	a.Pipeline = ingest.NewPipeline(ingest.Config{DB: a.DB, Warehouse: a.Warehouse, Policies: a.Policies, Keys: a.Keys, Log: a.Log})
+	a.Go(a.Pipeline.Run)
+	return nil
+}
+
+// Go runs work in the background. Close ends its context and waits for it.
+func (a *App) Go(work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	a.closers = append(a.closers, func() error {
+		stop()
+		running.Wait()
+		return nil
+	})
+}
+
+// Ready reports whether events can be taken and queried.
+func (a *App) Ready(ctx context.Context) error {
+	if err := a.DB.Ping(ctx); err != nil {
+		return problem.Unavailable(err, "The control database does not answer.")
+	}
+	if err := a.Warehouse.Ping(ctx); err != nil {
+		return problem.Unavailable(err, "The warehouse does not answer.")
+	}
+	return nil
+}
+
+// Close stops everything, in the reverse of the order in which it started.
+func (a *App) Close() (err error) {
+	for _, closer := range slices.Backward(a.closers) {
+		err = errors.Join(err, closer())
+	}
+	a.closers = nil
+	return err
+}

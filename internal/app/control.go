@@ -1,0 +1,64 @@
+package app
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"peerlens/auth"
+	"peerlens/internal/audit"
+	"peerlens/internal/policies"
+	"peerlens/internal/secrets"
+	"peerlens/internal/store"
+	"peerlens/internal/tenancy"
+)
+
+// Control is the part of an installation that needs no warehouse.
+type Control struct {
+	Options
+	Config
+	DB       *store.DB
+	Keys     *secrets.Keyring
+	Audit    *audit.Log
+	Auth     *auth.Service
+	Tenancy  *tenancy.Service
+	Policies *policies.Cache
+}
+
+// OpenControl opens the data folder, and sets it up if it is new.
+func OpenControl(ctx context.Context, o Options) (c *Control, err error) {
+	if err := os.MkdirAll(o.Data, 0o700); err != nil {
+		return nil, err
+	}
+	c = &Control{Options: o}
+	if c.Config, err = readConfig(o.Data); err != nil {
+		return nil, err
+	}
+	secretPath := filepath.Join(o.Data, "master.key")
+	if c.Keys, err = secrets.Open(secretPath); err != nil {
+		return nil, err
+	}
+	if c.DB, err = store.OpenSQLite(ctx, filepath.Join(o.Data, "control.db"), o.Now); err != nil {
+		return nil, err
+	}
+	// With another secret, every actor would get a new hash and no audit chain would verify.
+	if bound, err := c.DB.SetOnce(ctx, "installation", c.installation()); err != nil {
+		return nil, errors.Join(err, c.Close())
+	} else if bound != c.installation() {
+		return nil, errors.Join(fmt.Errorf("%s is not the secret that the control database was made with", secretPath), c.Close())
+	}
+	c.Audit = audit.New(c.DB, c.Keys)
+	c.Auth = &auth.Service{DB: c.DB, Audit: c.Audit, Keys: c.Keys}
+	c.Tenancy = &tenancy.Service{DB: c.DB, Audit: c.Audit, Auth: c.Auth, Plans: c.Plans}
+	c.Policies = &policies.Cache{DB: c.DB, Keys: c.Keys, DomainEvents: c.DomainEvents}
+	return c, nil
+}
+
+// installation is an id that ties the secret and the two stores together.
+func (c *Control) installation() string { return hex.EncodeToString(c.Keys.Key("installation")) }
+
+// Close closes the control database.
+func (c *Control) Close() error { return c.DB.Close() }

@@ -1,0 +1,49 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/oschwald/maxminddb-golang/v2"
+
+	"peerlens/api"
+	"peerlens/ingest"
+	"peerlens/internal/httpapi"
+	"peerlens/web"
+)
+
+// routers returns the router with everything, and the one that only takes events.
+func (a *App) routers(o ServeOptions) (public, captureOnly *echo.Echo, err error) {
+	geo := ingest.Geo{TrustedProxies: o.TrustedProxy, CountryHeader: o.CountryHeader}
+	if o.GeoIP != "" {
+		if geo.Database, err = maxminddb.Open(o.GeoIP); err != nil {
+			return nil, nil, fmt.Errorf("--geoip: %w", err)
+		}
+		a.closers = append(a.closers, geo.Database.Close)
+	}
+	capture := &ingest.Server{Pipeline: a.Pipeline, Auth: a.Auth, Plans: a.Plans, Geo: geo}
+	public, captureOnly = httpapi.NewRouter(a.Log), httpapi.NewRouter(a.Log)
+	for _, e := range []*echo.Echo{public, captureOnly} {
+		capture.Mount(e)
+		e.GET("/healthz", fine)
+		e.GET("/readyz", a.ready)
+	}
+	(&api.Server{Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports}).Mount(public)
+	(&web.Console{Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Log: a.Log}).Mount(public)
+	public.GET("/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", a.Specification) })
+	return public, captureOnly, nil
+}
+
+func fine(c echo.Context) error { return c.JSON(http.StatusOK, map[string]string{"status": "ok"}) }
+
+func (a *App) ready(c echo.Context) error {
+	ctx, cancel := context.WithTimeout(c.Request().Context(), 3*time.Second)
+	defer cancel()
+	if err := a.Ready(ctx); err != nil {
+		return err
+	}
+	return fine(c)
+}

@@ -1,0 +1,91 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/errgroup"
+)
+
+// drainTime is how long requests under way get to finish at shutdown.
+const drainTime = 15 * time.Second
+
+// Server is an App that is listening.
+type Server struct {
+	// URL is where the console and the API are. IngestURL and MetricsURL are "" unless they were asked for.
+	URL, IngestURL, MetricsURL string
+
+	servers []*http.Server
+	failed  chan error
+}
+
+// Serve starts listening. Closing the App first lets the requests under way finish.
+func (a *App) Serve(o ServeOptions) (*Server, error) {
+	public, capture, err := a.routers(o)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{failed: make(chan error, 3)}
+	a.closers = append(a.closers, s.shutDown)
+	if s.URL, err = s.listen(o.Listen, public); err != nil {
+		return nil, err
+	}
+	if s.IngestURL, err = s.listen(o.IngestListen, capture); err != nil {
+		return nil, err
+	}
+	if s.MetricsURL, err = s.listen(o.MetricsListen, promhttp.Handler()); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) listen(address string, handler http.Handler) (url string, err error) {
+	if address == "" {
+		return "", nil
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return "", fmt.Errorf("cannot serve: %w", err)
+	}
+	server := &http.Server{
+		Handler: handler, MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		// The server's own messages name clients' addresses.
+		ErrorLog: log.New(io.Discard, "", 0),
+	}
+	s.servers = append(s.servers, server)
+	go func() { s.failed <- server.Serve(listener) }()
+	return "http://" + listener.Addr().String(), nil
+}
+
+// Wait returns when ctx ends, or with the error of a listener that fails.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-s.failed:
+		return err
+	}
+}
+
+func (s *Server) shutDown() error {
+	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	var all errgroup.Group
+	for _, server := range s.servers {
+		all.Go(func() error {
+			if err := server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+				return err
+			}
+			return server.Close()
+		})
+	}
+	return all.Wait()
+}

@@ -1,0 +1,19 @@
+// Peerlens is the analytics that a platform gives its own partners. See README.md.
+package main
+
+import (
+	_ "embed"
+	"os"
+	_ "time/tzdata"
+
+	"peerlens/internal/cli"
+	"peerlens/internal/engine"
+)
+
+//go:embed openapi.yaml
+var specification []byte
+
+func main() {
+	engine.RunIfChild()
+	os.Exit(cli.Main(specification))
+}
