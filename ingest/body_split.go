@@ -55,7 +55,7 @@ func splitEnvelope(body []byte) (events [][]byte, found bool, err error) {
 		if rest, more = cut(rest[len(key):], ':'); !more {
 			return nil, found, errMalformed
 		}
-		switch name := string(key); {
+		switch name := string(bytes.TrimSpace(key)); {
 		case name == `"events"` && found:
 			return nil, true, problem.Invalid("The body has the field events twice.")
 		case name == `"events"`:
