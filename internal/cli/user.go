@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"bufio"
+	"crypto/rand"
+
+	"peerlens/auth"
+	"peerlens/internal/app"
+)
+
+type userCommands struct {
+	Create      userCreate      `cmd:"" help:"Add a member to a tenant."`
+	List        userList        `cmd:"" help:"List a tenant's members."`
+	SetRole     userSetRole     `cmd:"" help:"Change the role of a member or of staff."`
+	SetPassword userSetPassword `cmd:"" help:"Replace the password of a member or of staff, and end their sessions."`
+	Remove      userRemove      `cmd:"" help:"Remove a member or staff, and end their sessions."`
+}
+
+type emailFlag struct {
+	Email string `required:"" help:"The user's e-mail address."`
+}
+
+// find opens the control database and returns the user with that address.
+func (f emailFlag) find(e *env) (*app.Control, auth.User, error) {
+	control, err := e.control()
+	if err != nil {
+		return nil, auth.User{}, err
+	}
+	u, err := control.Auth.UserByEmail(e.ctx, auth.Command(), f.Email)
+	return control, u, err
+}
+
+// passwordFlags choose where a password comes from. It is never a flag's value, which other local users can see.
+type passwordFlags struct {
+	PasswordStdin bool `help:"Read the password from the first line of standard input. By default one is generated and printed once."`
+	outputFlag
+}
+
+// withPassword gives a password to set, and prints the user, with the password if it was generated.
+func (f passwordFlags) withPassword(e *env, set func(password string) (auth.User, error)) (err error) {
+	var result struct {
+		auth.User
+		Password string `json:"password,omitempty"`
+	}
+	password := rand.Text()
+	if f.PasswordStdin {
+		lines := bufio.NewScanner(e.stdin)
+		if !lines.Scan() && lines.Err() != nil {
+			return lines.Err()
+		}
+		password = lines.Text()
+	}
+	if result.User, err = set(password); err != nil {
+		return err
+	}
+	rows := [][]string{{"ID", result.ID}, {"E-mail", result.Email}, {"Role", string(result.Role)}}
+	if !f.PasswordStdin {
+		result.Password = password
+		rows = append(rows, []string{"Password", password}, []string{"Keep the password now; it is not shown again."})
+	}
+	return f.print(e, result, rows)
+}
+
+type userCreate struct {
+	tenantFlag
+	emailFlag
+	Role auth.Role `required:"" enum:"owner,admin,analyst" help:"One of ${enum}."`
+	passwordFlags
+}
+
+func (c *userCreate) Run(e *env) error {
+	return createUser(e, c.passwordFlags, auth.NewUser{TenantID: c.Tenant, Email: c.Email, Role: c.Role})
+}
+
+func createUser(e *env, f passwordFlags, n auth.NewUser) error {
+	control, err := e.control()
+	if err != nil {
+		return err
+	}
+	return f.withPassword(e, func(password string) (auth.User, error) {
+		n.Password = password
+		return control.Auth.CreateUser(e.ctx, auth.Command(), n)
+	})
+}
+
+type userList struct {
+	tenantFlag
+	outputFlag
+}
+
+func (c *userList) Run(e *env) error { return listUsers(e, c.outputFlag, c.Tenant) }
+
+func listUsers(e *env, out outputFlag, tenantID string) error {
+	control, err := e.control()
+	if err != nil {
+		return err
+	}
+	users, err := control.Auth.ListUsers(e.ctx, auth.Command(), tenantID)
+	if err != nil {
+		return err
+	}
+	return out.print(e, users, userRows(users...))
+}
+
+type userSetRole struct {
+	emailFlag
+	Role auth.Role `required:"" help:"For a member: owner, admin or analyst. For staff: operator or compliance."`
+	outputFlag
+}
+
+func (c *userSetRole) Run(e *env) error {
+	control, u, err := c.find(e)
+	if err != nil {
+		return err
+	}
+	if u, err = control.Auth.SetRole(e.ctx, auth.Command(), u.TenantID, u.ID, c.Role); err != nil {
+		return err
+	}
+	return c.print(e, u, userRows(u))
+}
+
+type userSetPassword struct {
+	emailFlag
+	passwordFlags
+}
+
+func (c *userSetPassword) Run(e *env) error {
+	control, u, err := c.find(e)
+	if err != nil {
+		return err
+	}
+	return c.withPassword(e, func(password string) (auth.User, error) {
+		return control.Auth.SetPassword(e.ctx, auth.Command(), u.TenantID, u.ID, password)
+	})
+}
+
+type userRemove struct {
+	emailFlag
+	outputFlag
+}
+
+func (c *userRemove) Run(e *env) error {
+	control, u, err := c.find(e)
+	if err != nil {
+		return err
+	}
+	if err := control.Auth.RemoveUser(e.ctx, auth.Command(), u.TenantID, u.ID); err != nil {
+		return err
+	}
+	return c.print(e, u, [][]string{{"Removed " + u.Email + "."}})
+}
+
+func userRows(users ...auth.User) [][]string {
+	rows := [][]string{{"ID", "E-MAIL", "ROLE", "CREATED", "LAST LOGIN"}}
+	for _, u := range users {
+		rows = append(rows, []string{u.ID, u.Email, string(u.Role), timeCell(u.CreatedAt), timeCell(u.LastLoginAt)})
+	}
+	return rows
+}
