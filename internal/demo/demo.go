@@ -1,0 +1,157 @@
+// Package demo invents a dozen travel businesses and their visitors, and sends what those do through the
+// real ingest pipeline: first a history, then live traffic.
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"peerlens/auth"
+	"peerlens/ingest"
+	"peerlens/internal/privacy"
+	"peerlens/internal/store"
+	"peerlens/internal/tenancy"
+)
+
+const (
+	batchSize = 10_000
+	// senders is how many partners send their history at once.
+	senders = 3
+	// A live session starts every sessionSeconds.
+	sessionSeconds = 4
+)
+
+// Demo fills an empty installation. Call Seed once, and then Flow.
+type Demo struct {
+	Auth     *auth.Service
+	Tenancy  *tenancy.Service
+	Pipeline *ingest.Pipeline
+	Log      *slog.Logger
+
+	feeds []feed
+}
+
+// feed is a partner's traffic and the project that takes it.
+type feed struct {
+	*traffic
+	project store.Project
+}
+
+// Access is the way in to the busiest partner.
+type Access struct {
+	tenancy.Created
+	Partner, Email, Password string
+}
+
+// Seed makes the partners and their history, and returns once all of it can be queried.
+// It refuses an installation that has any tenant.
+func (d *Demo) Seed(ctx context.Context) (Access, error) {
+	existing, err := d.Tenancy.ListTenants(ctx, auth.Command())
+	if err != nil {
+		return Access{}, err
+	}
+	if len(existing) > 0 {
+		return Access{}, errors.New("this installation already has tenants, and the demo only fills an empty one")
+	}
+	access, err := d.createPartners(ctx, time.Now())
+	if err != nil {
+		return Access{}, err
+	}
+	group, sending := errgroup.WithContext(ctx)
+	group.SetLimit(senders)
+	for _, f := range d.feeds {
+		group.Go(func() error { return d.sendHistory(sending, f) })
+	}
+	if err := group.Wait(); err != nil {
+		return Access{}, err
+	}
+	return access, d.Pipeline.Drain(ctx)
+}
+
+// Flow sends live traffic until ctx ends. Every other new session is the busiest partner's.
+func (d *Demo) Flow(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for tick := 0; ctx.Err() == nil; tick++ {
+		now := time.Now()
+		switch turn := tick / (2 * sessionSeconds); tick % (2 * sessionSeconds) {
+		case 0:
+			d.feeds[0].startSession(now)
+		case sessionSeconds:
+			d.feeds[1+turn%(len(d.feeds)-1)].startSession(now)
+		}
+		for _, f := range d.feeds {
+			if err := d.send(ctx, f.project, f.due(now)); err != nil && ctx.Err() == nil {
+				d.Log.Warn("demo.send", "error", err)
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+}
+
+func (d *Demo) createPartners(ctx context.Context, now time.Time) (access Access, err error) {
+	for i, p := range partners {
+		created, err := d.Tenancy.CreateTenant(ctx, auth.Command(), tenancy.NewTenant{Name: p.name, Plan: p.plan})
+		if err != nil {
+			return Access{}, err
+		}
+		project, err := d.Tenancy.UpdateProject(ctx, auth.OnBehalfOf(created.TenantID, "demo"), created.ProjectID,
+			tenancy.ProjectSettings{Name: &p.domain})
+		if err != nil {
+			return Access{}, err
+		}
+		d.feeds = append(d.feeds, feed{newTraffic(i, now), project})
+		if i == 0 {
+			access = Access{Created: created, Partner: p.name, Email: "demo@" + p.domain, Password: strings.ToLower(rand.Text()[:20])}
+		}
+	}
+	_, err = d.Auth.CreateUser(ctx, auth.Command(), auth.NewUser{
+		TenantID: access.TenantID, Email: access.Email, Password: access.Password, Role: auth.RoleOwner,
+	})
+	return access, err
+}
+
+func (d *Demo) sendHistory(ctx context.Context, f feed) error {
+	for events := range f.history() {
+		if err := d.send(ctx, f.project, events); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Demo) send(ctx context.Context, project store.Project, events []draft) error {
+	for part := range slices.Chunk(events, batchSize) {
+		batch, err := d.Pipeline.Begin(ctx, project, privacy.Origin{})
+		if err != nil {
+			return err
+		}
+		var refused error
+		for _, e := range part {
+			raw, err := json.Marshal(e)
+			if err != nil {
+				return err
+			}
+			// A visitor to the demo can add rules that reject events. The rest of the batch still goes.
+			if reject := batch.Add(raw); reject != nil {
+				refused = fmt.Errorf("a generated %s event was rejected: %s", e.Name, reject.Detail)
+			}
+		}
+		if err := errors.Join(batch.Commit(ctx), refused); err != nil {
+			return err
+		}
+	}
+	return nil
+}

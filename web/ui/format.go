@@ -1,0 +1,138 @@
+package ui
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/currency"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+// NotMeasured stands for a number that does not exist, which is not the same as zero.
+const NotMeasured = "Not measured"
+
+var english = message.NewPrinter(language.English)
+
+// Format writes numbers of one kind.
+type Format struct {
+	// Full is for stats, tables and tooltips, and Short for a chart's axis.
+	Full, Short func(float64) string
+	// rate marks a share, whose change is told in percentage points.
+	rate bool
+	// whole marks numbers that have no fractions.
+	whole bool
+}
+
+// The formats. A Rate is from 0 to 1.
+var (
+	Count        = Format{Full: grouped, Short: compact, whole: true}
+	Decimal      = Format{Full: func(v float64) string { return english.Sprintf("%.1f", v) }, Short: compact}
+	Milliseconds = Format{Full: func(v float64) string { return grouped(v) + " ms" }, Short: func(v float64) string { return compact(v) + " ms" }}
+	Rate         = Format{
+		Full:  func(v float64) string { return fmt.Sprintf("%.1f%%", 100*v) },
+		Short: func(v float64) string { return compact(100*v) + "%" },
+		rate:  true,
+	}
+)
+
+// Money is the format of minor units of a currency. Without a known currency, the units are shown as they are.
+func Money(code string) Format {
+	unit, err := currency.ParseISO(code)
+	if err != nil {
+		return Count
+	}
+	digits, _ := currency.Standard.Rounding(unit)
+	symbol := english.Sprint(currency.Symbol(unit))
+	if symbol == unit.String() {
+		symbol += "\u00a0"
+	}
+	write := func(amount func(float64) string) func(float64) string {
+		return func(minor float64) string {
+			text := symbol + amount(math.Abs(minor)/math.Pow10(digits))
+			if minor < 0 {
+				return "−" + text
+			}
+			return text
+		}
+	}
+	return Format{whole: true, Short: write(compact), Full: write(func(v float64) string {
+		if v >= 10_000 {
+			return grouped(v)
+		}
+		return english.Sprintf("%.*f", digits, v)
+	})}
+}
+
+// Or writes v in full, or returns missing when v is nil.
+func (f Format) Or(v *float64, missing string) string {
+	if v == nil {
+		return missing
+	}
+	return f.Full(*v)
+}
+
+// Change is how a number moved. The zero Change means that there is nothing to compare with.
+type Change struct {
+	Text string
+	Tone Tone
+}
+
+// Change compares now with before.
+func (f Format) Change(now, before *float64, lowerIsBetter bool) Change {
+	if now == nil || before == nil || (*before == 0 && !f.rate) {
+		return Change{}
+	}
+	delta, unit := 100*(*now-*before), " pt"
+	if !f.rate {
+		delta, unit = delta/math.Abs(*before), "%"
+	}
+	if math.Abs(delta) < 0.05 {
+		return Change{"No change", Neutral}
+	}
+	arrow, tone := "↑", Good
+	if delta < 0 {
+		arrow = "↓"
+	}
+	if (delta < 0) != lowerIsBetter {
+		tone = Bad
+	}
+	return Change{english.Sprintf("%s %.1f%s", arrow, math.Abs(delta), unit), tone}
+}
+
+// Ago says roughly how long ago something was.
+func Ago(age time.Duration) string {
+	switch {
+	case age < time.Minute:
+		return "just now"
+	case age < time.Hour:
+		return fmt.Sprintf("%d min ago", age/time.Minute)
+	case age < 48*time.Hour:
+		return fmt.Sprintf("%d h ago", age/time.Hour)
+	default:
+		return fmt.Sprintf("%d days ago", age/(24*time.Hour))
+	}
+}
+
+// Words turns a name such as mobile_phone into "Mobile phone".
+func Words(name string) string {
+	first := initial(name)
+	return strings.ToUpper(first) + strings.ReplaceAll(name[min(len(first), len(name)):], "_", " ")
+}
+
+func grouped(v float64) string { return english.Sprintf("%.0f", v) }
+
+func compact(v float64) string {
+	suffixes := []string{"", "k", "M", "B", "T"}
+	for math.Abs(v) >= 1000 && len(suffixes) > 1 {
+		v, suffixes = v/1000, suffixes[1:]
+	}
+	return twoPlaces(v) + suffixes[0]
+}
+
+func twoPlaces(v float64) string { return strconv.FormatFloat(math.Round(v*100)/100, 'f', -1, 64) }
+
+func percent(v float64) string { return twoPlaces(v) + "%" }
