@@ -1,3 +1,77 @@
 package cli
 
-type demoCommand struct{}
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/alecthomas/kong"
+
+	"peerlens/internal/app"
+	"peerlens/internal/demo"
+)
+
+const demoWelcome = `
+The demo is ready. You are %[1]s, one of a dozen partners.
+
+  Console   %[2]s
+  E-mail    %[3]s
+  Password  %[4]s
+
+Ask the API for the top searches:
+
+  curl %[2]s/v1/projects/%[5]s/query -H 'Authorization: Bearer %[6]s' -H 'Content-Type: application/json' -d '{"period":"30d","metrics":["searches","ctr"],"dimensions":["query"],"limit":5}'
+
+  Write key  %[7]s
+  Admin key  %[8]s
+
+%[9]s
+
+`
+
+type demoCommand struct{ app.ServeOptions }
+
+func (c *demoCommand) Run(e *env, parsed *kong.Context) error {
+	if e.options.ClickHouse != "" {
+		return errors.New("the demo starts a ClickHouse of its own, so that invented events stay out of yours: leave out --clickhouse")
+	}
+	farewell := "Ctrl-C stops it. Its data stays in " + e.options.Data + ", where `peerlens serve` can open it again."
+	if !dataFolderNamed(parsed) {
+		dir, err := os.MkdirTemp("", "peerlens-demo-")
+		if err != nil {
+			return err
+		}
+		e.options.Data, e.opened = dir, append(e.opened, temporaryFolder(dir))
+		farewell = "Ctrl-C stops it and removes its data, which is in " + dir + "."
+	}
+	a, err := e.app()
+	if err != nil {
+		return err
+	}
+	server, err := a.Serve(c.ServeOptions)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(e.stderr, "Generating three months of traffic...")
+	d := &demo.Demo{Auth: a.Auth, Tenancy: a.Tenancy, Pipeline: a.Pipeline, Log: a.Log}
+	access, err := d.Seed(e.ctx)
+	if err != nil {
+		return err
+	}
+	a.Go(d.Flow)
+	fmt.Fprintf(e.stdout, demoWelcome, access.Partner, server.URL, access.Email, access.Password,
+		access.ProjectID, access.ReadKey, access.WriteKey, access.AdminKey, farewell)
+	return server.Wait(e.ctx)
+}
+
+// dataFolderNamed reports whether the data folder was chosen, rather than left at its default.
+func dataFolderNamed(parsed *kong.Context) bool {
+	return os.Getenv("PEERLENS_DATA") != "" ||
+		slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "data" })
+}
+
+// temporaryFolder is removed when it is closed.
+type temporaryFolder string
+
+func (f temporaryFolder) Close() error { return os.RemoveAll(string(f)) }
