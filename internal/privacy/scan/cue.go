@@ -29,7 +29,7 @@ func (c cues) precede(s string, i int) bool {
 	for start > 0 && i-start < window && !isDigit(s[start-1]) {
 		start--
 	}
-	if start == i {
+	if i-start < len("v ") {
 		return false
 	}
 	words := strings.FieldsFunc(strings.ToLower(s[start:i]), func(r rune) bool { return !isWordRune(r) })
