@@ -35,7 +35,6 @@ func TestWhatEndsASession(t *testing.T) {
 	for name, end := range map[string]func(u auth.User, token string) error{
 		"logout":  func(_ auth.User, token string) error { return f.Logout(ctx, token) },
 		"removal": func(u auth.User, _ string) error { return f.RemoveUser(ctx, auth.Command(), u.TenantID, u.ID) },
-		"expiry":  func(auth.User, string) error { f.now = f.now.Add(auth.SessionLifetime); return nil },
 		"password": func(u auth.User, _ string) error {
 			_, err := f.SetPassword(ctx, auth.Command(), u.TenantID, u.ID, "another long password")
 			return err
@@ -131,4 +130,15 @@ func TestATenantKeepsAnOwner(t *testing.T) {
 	both.Go(func() { codes[1] = code(f.SetRole(ctx, auth.Command(), f.own.TenantID, owners[1].ID, auth.RoleAdmin)) })
 	both.Wait()
 	assert.ElementsMatch(t, []string{"ok", "last_owner"}, codes)
+}
+
+func TestASessionExpires(t *testing.T) {
+	f := newFixture(t)
+	token := f.login(f.member("ana@example.com", auth.RoleOwner).Email)
+	f.now = f.now.Add(auth.SessionLifetime - time.Second)
+	_, _, err := f.Session(t.Context(), token)
+	require.NoError(t, err)
+	f.now = f.now.Add(time.Second)
+	_, _, err = f.Session(t.Context(), token)
+	assert.Equal(t, "unauthorized", code(0, err))
 }
