@@ -1,0 +1,148 @@
+package query
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"peerlens/internal/privacy"
+	"peerlens/internal/problem"
+	"peerlens/query/internal/reader"
+)
+
+const maxFieldName = 256
+
+// kind is how a field's values are stored and compared.
+type kind int
+
+const (
+	kindText    kind = iota // a String, empty when absent
+	kindInteger             // a Nullable(Int64)
+	kindDecimal             // a Nullable(Float64)
+	kindObject              // a String that holds a JSON object with sorted keys
+	kindMember              // any JSON value, under a key of such an object
+)
+
+// field is something that a question can group or filter by.
+type field struct {
+	// name is as the question spelled it, and policyName as the privacy policy knows it.
+	name, policyName string
+	column           string
+	kind             kind
+	// key is a kindMember's key within the column.
+	key string
+	// inContext fields are sent under context, and may be named that way too.
+	inContext bool
+	// inherited fields are taken from its search by a click or conversion that lacks them.
+	inherited bool
+	// normalize does to a filter's text what capture did to the stored text.
+	normalize func(string) string
+}
+
+// standardFields is the catalogue. Each name is also a column of silver.
+var standardFields = map[string]field{
+	"event_name": {}, "event_type": {}, "event_version": {}, "event_class": {},
+	"schema_id": {}, "privacy_class": {}, "retention_class": {}, "surface_id": {},
+	"client_locale": {}, "client_currency": {normalize: strings.ToUpper},
+	"client_geo_class": {normalize: strings.ToUpper}, "client_device_class": {},
+
+	"query":           {inContext: true, inherited: true, normalize: privacy.NormalizeQuery},
+	"index_slug":      {inContext: true, inherited: true},
+	"filters":         {inContext: true, inherited: true, kind: kindObject},
+	"sort":            {inContext: true, inherited: true},
+	"position":        {inContext: true, kind: kindInteger},
+	"found":           {inContext: true, kind: kindInteger},
+	"value_minor":     {inContext: true, kind: kindInteger},
+	"latency_ms":      {inContext: true, kind: kindDecimal},
+	"currency":        {inContext: true, normalize: strings.ToUpper},
+	"product_id":      {inContext: true},
+	"referrer":        {inContext: true},
+	"conversion_type": {inContext: true},
+	"property_id":     {inContext: true},
+	"supplier_id":     {inContext: true},
+}
+
+// identifying names would turn an aggregate into rows.
+var identifying = []string{
+	"event_id", "actor_id", "actor_hash", "anonymous_user_id", "session_id", "query_id", "context.query_id",
+	"occurred_at", "ingested_at", "created_at", "time",
+}
+
+// findField looks up a name. at says where the question has it, such as "dimensions[0]".
+func findField(at, name string) (field, error) {
+	if len(name) > maxFieldName {
+		return field{}, problem.Invalid("%s is longer than %d bytes.", at, maxFieldName)
+	}
+	if slices.Contains(identifying, name) {
+		return field{}, problem.Invalid("%s is %s, which cannot be a dimension or filter because it would single out events. "+
+			"For time, use interval, from and to. %s", at, name, allowedFields())
+	}
+	bare, prefixed := strings.CutPrefix(name, "context.")
+	if f, ok := standardFields[bare]; ok && (f.inContext || !prefixed) {
+		f.name, f.policyName, f.column = name, bare, bare
+		return f, nil
+	}
+	for _, prefix := range []string{"attributes", "context.filters", "context"} {
+		if key, ok := strings.CutPrefix(name, prefix+"."); ok && key != "" {
+			column := strings.TrimPrefix(prefix, "context.")
+			return field{name: name, policyName: name, column: column, kind: kindMember, key: key, inherited: standardFields[column].inherited}, nil
+		}
+	}
+	return field{}, problem.Invalid("%s is %q, which is not a field. %s", at, name, allowedFields())
+}
+
+func allowedFields() string {
+	return "The fields are " + strings.Join(slices.Sorted(maps.Keys(standardFields)), ", ") + ", attributes.KEY and context.KEY."
+}
+
+// plainKey matches keys that a programmer chose, and no e-mail address, IP address or long number.
+var plainKey = regexp.MustCompile(`^[A-Za-z_]{1,40}[0-9]{0,2}(\.[A-Za-z_]{1,40}[0-9]{0,2}){0,3}$`)
+
+// auditName is the name to record. A key is the asker's own text, so one that may hold personal data becomes *.
+func (f field) auditName() string {
+	if f.kind == kindMember && !plainKey.MatchString(f.key) {
+		return strings.TrimSuffix(f.name, f.key) + "*"
+	}
+	return f.name
+}
+
+// value returns the field's SQL. A kindMember's is its JSON text, which is empty when it is absent or null.
+func (f field) value(p *reader.Params) string {
+	if f.kind == kindMember {
+		return memberSQL(p, f.column, f.key)
+	}
+	return f.column
+}
+
+// text returns SQL for the field as a String that is empty when the field is absent.
+func (f field) text(p *reader.Params) string {
+	if f.kind == kindInteger || f.kind == kindDecimal {
+		return "ifNull(toString(" + f.column + "), '')"
+	}
+	return f.value(p)
+}
+
+// decode turns what text selected into a Row's value.
+func (f field) decode(text string) (any, error) {
+	switch {
+	case text == "":
+		return nil, nil
+	case f.kind == kindText:
+		return text, nil
+	case f.kind == kindInteger:
+		return strconv.ParseInt(text, 10, 64)
+	case f.kind == kindDecimal:
+		return strconv.ParseFloat(text, 64)
+	}
+	return decodeJSON(text)
+}
+
+func decodeJSON(text string) (value any, err error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return value, err
+}

@@ -1,0 +1,166 @@
+// Package reader is the query layer's connection to ClickHouse.
+//
+// Every statement runs as one tenant, whose id the server's row filter reads from the log_comment setting,
+// so a statement with no WHERE still sees that tenant's rows only. Statements run under limits, and fail
+// rather than return a part. No error from this package quotes a bound value.
+package reader
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"peerlens/internal/warehouse"
+)
+
+// Timeout bounds a question, with its wait for a turn.
+const Timeout = 30 * time.Second
+
+const (
+	maxMemory = 2 << 30
+	// Each tenant runs at most this many statements at once, and its others wait.
+	selectsPerTenant = 4
+	streamsPerTenant = 8
+)
+
+// settings override whatever the server's profile for the reader says.
+var settings = clickhouse.Settings{
+	// The row filter reads alike for every tenant, so a cache would be shared between them.
+	"use_query_cache": 0, "use_query_condition_cache": 0,
+
+	"max_memory_usage": maxMemory, "max_bytes_before_external_group_by": maxMemory / 4, "max_bytes_before_external_sort": maxMemory / 4,
+	"cancel_http_readonly_queries_on_client_close": 1,
+
+	"timeout_overflow_mode": "throw", "read_overflow_mode": "throw", "result_overflow_mode": "throw",
+	"group_by_overflow_mode": "throw", "sort_overflow_mode": "throw", "set_overflow_mode": "throw",
+	"join_overflow_mode": "throw", "distinct_overflow_mode": "throw", "skip_unavailable_shards": 0,
+
+	// The statements rely on these.
+	"join_use_nulls": 0, "precise_float_parsing": 1, "empty_result_for_aggregation_by_empty_set": 0, "max_query_size": 1 << 20,
+}
+
+// Statement is SQL and the values that it refers to. Params may be nil.
+type Statement struct {
+	SQL    string
+	Params *Params
+}
+
+// Reader runs read-only statements. It is safe for concurrent use.
+type Reader struct {
+	conn             clickhouse.Conn
+	selects, streams turns
+}
+
+// Open connects, and fails unless the row filter holds on each of warehouse.ReaderTables.
+func Open(ctx context.Context, endpoint warehouse.Endpoint) (*Reader, error) {
+	options, err := endpoint.Options()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := clickhouse.Open(options)
+	if err != nil {
+		return nil, scrub(err)
+	}
+	r := &Reader{conn: conn, selects: turns{each: selectsPerTenant}, streams: turns{each: streamsPerTenant}}
+	for _, table := range warehouse.ReaderTables {
+		if err := r.proveRowFilter(ctx, table); err != nil {
+			_ = conn.Close()
+			return nil, fmt.Errorf("checking the reader's row filter on %s: %w", table, err)
+		}
+	}
+	return r, nil
+}
+
+func (r *Reader) proveRowFilter(ctx context.Context, table string) error {
+	for tenant, want := range map[string]bool{warehouse.CanaryTenant: true, "not-" + warehouse.CanaryTenant: false, "": false} {
+		var params Params
+		var rows uint64
+		sql := "SELECT count() FROM " + table + " WHERE tenant_id = " + params.String(warehouse.CanaryTenant)
+		if err := r.Select(ctx, tenant, Statement{sql, &params}, func(scan Scan) error { return scan(&rows) }); err != nil {
+			return err
+		}
+		if seen := rows > 0; seen != want {
+			return fmt.Errorf("tenant %q sees %d rows of tenant %q; the reader needs the row filter tenant_id = getSetting('log_comment')",
+				tenant, rows, warehouse.CanaryTenant)
+		}
+	}
+	return nil
+}
+
+// Ping reports whether the server answers.
+func (r *Reader) Ping(ctx context.Context) error { return explain(ctx, r.conn.Ping(ctx)) }
+
+// Close closes the connections.
+func (r *Reader) Close() error { return r.conn.Close() }
+
+// Scan copies the current row's columns into pointers.
+type Scan func(into ...any) error
+
+// Select runs a statement as tenant, within Timeout, and calls row for each row of its result.
+func (r *Reader) Select(ctx context.Context, tenant string, s Statement, row func(Scan) error) error {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	release, err := r.selects.take(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	defer release()
+	rows, err := r.conn.Query(as(ctx, tenant, s, Timeout), s.SQL)
+	if err != nil {
+		return explain(ctx, err)
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		if err := row(rows.Scan); err != nil {
+			return err
+		}
+	}
+	return explain(ctx, rows.Err())
+}
+
+// Stream runs a statement as tenant, with no time limit, and returns its result as Native blocks.
+// A failure part-way is an error from Read, never io.EOF. The caller must close the stream.
+func (r *Reader) Stream(ctx context.Context, tenant string, s Statement) (io.ReadCloser, error) {
+	waiting, stopWaiting := context.WithTimeout(ctx, Timeout)
+	defer stopWaiting()
+	release, err := r.streams.take(waiting, tenant)
+	if err != nil {
+		return nil, err
+	}
+	body, err := r.conn.QueryFormat(as(ctx, tenant, s, 0), "Native", s.SQL)
+	if err != nil {
+		release()
+		return nil, explain(ctx, err)
+	}
+	return &stream{ctx: ctx, body: body, release: sync.OnceFunc(release)}, nil
+}
+
+func as(ctx context.Context, tenant string, s Statement, limit time.Duration) context.Context {
+	all := maps.Clone(settings)
+	all["log_comment"], all["max_execution_time"] = tenant, int(limit.Seconds())
+	return clickhouse.Context(ctx, clickhouse.WithSettings(all), clickhouse.WithParameters(s.Params.values()))
+}
+
+type stream struct {
+	ctx     context.Context
+	body    io.ReadCloser
+	release func()
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	n, err := s.body.Read(p)
+	if err == io.EOF { //nolint:errorlint // only the bare value is a clean end
+		return n, io.EOF
+	}
+	return n, explain(s.ctx, err)
+}
+
+func (s *stream) Close() error {
+	defer s.release()
+	return s.body.Close()
+}

@@ -1,0 +1,107 @@
+package query
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"peerlens/internal/event"
+	"peerlens/internal/problem"
+)
+
+// metric is one aggregate over a population of events.
+type metric struct {
+	name string
+	// of is the event_type that it counts, or "" for every event.
+	of string
+	// having narrows those events to its population.
+	having string
+	// sql is the aggregate, with %[1]s for the condition that an event is in the population.
+	sql string
+	// whole metrics are integers, and 0 for an empty population. The others are floats, and null.
+	whole bool
+	// column is the column of silver that it reads, if any.
+	column string
+	// followedBy is the event_type that it looks for after each search. The column followed_TYPE says if one came.
+	followedBy string
+}
+
+const (
+	countSQL   = "countIf(%[1]s)"
+	revenue    = "revenue_minor"
+	hasActor   = "notEmpty(actor_hash)"
+	hasQueryID = "query_id != ''"
+)
+
+// metrics is the catalogue.
+var metrics = []metric{
+	{name: "events", sql: countSQL, whole: true},
+	{name: "actors", column: "actor_hash", having: hasActor, sql: "uniqExactIf(actor_hash, %[1]s)", whole: true},
+	{name: "sessions", column: "session_id", having: "session_id != ''", sql: "uniqExactIf(session_id, %[1]s)", whole: true},
+	{name: "searches", of: event.TypeSearch, sql: countSQL, whole: true},
+	{name: "clicks", of: event.TypeClick, sql: countSQL, whole: true},
+	{name: "conversions", of: event.TypeConversion, sql: countSQL, whole: true},
+	followRate("ctr", event.TypeClick, ""),
+	followRate("conversion_rate", event.TypeConversion, ""),
+	followRate("no_click_rate", event.TypeClick, "NOT "),
+	{name: "no_results_rate", of: event.TypeSearch, column: "found", having: "found IS NOT NULL", sql: share("assumeNotNull(found) = 0")},
+	{
+		name: "avg_click_position", of: event.TypeClick, column: "position", having: "position IS NOT NULL",
+		sql: "toFloat64(sumIf(toInt128(assumeNotNull(position)), %[1]s)) / countIf(%[1]s)",
+	},
+	{
+		name: revenue, of: event.TypeConversion, column: "value_minor", having: "value_minor IS NOT NULL",
+		sql: "sumIf(toInt128(assumeNotNull(value_minor)), %[1]s)", whole: true,
+	},
+	latency("latency_p50", "0.5"),
+	latency("latency_p95", "0.95"),
+	latency("latency_p99", "0.99"),
+}
+
+func share(condition string) string {
+	return "countIf(%[1]s AND (" + condition + ")) / countIf(%[1]s)"
+}
+
+func followRate(name, by, not string) metric {
+	return metric{name: name, of: event.TypeSearch, column: "query_id", having: hasQueryID, followedBy: by, sql: share(not + "followed_" + by)}
+}
+
+func latency(name, level string) metric {
+	return metric{
+		name: name, of: event.TypeSearch, column: "latency_ms", having: "latency_ms IS NOT NULL",
+		sql: "quantileExactInclusiveIf(" + level + ")(assumeNotNull(latency_ms), %[1]s)",
+	}
+}
+
+// findMetric looks up a name. at says where the question has it.
+func findMetric(at, name string) (metric, error) {
+	if i := slices.IndexFunc(metrics, func(m metric) bool { return m.name == name }); i >= 0 {
+		return metrics[i], nil
+	}
+	return metric{}, problem.Invalid("%s is %.64q, which is not a metric. %s", at, name, allowedMetrics())
+}
+
+func allowedMetrics() string {
+	var names []string
+	for _, m := range metrics {
+		names = append(names, m.name)
+	}
+	return "The metrics are " + strings.Join(names, ", ") + "."
+}
+
+// decode turns the aggregate's text into a Row's value. The empty text is an empty population.
+func (m metric) decode(text string) (any, error) {
+	switch {
+	case text == "" && m.whole:
+		return int64(0), nil
+	case text == "":
+		return nil, nil
+	case !m.whole:
+		return strconv.ParseFloat(text, 64)
+	}
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return n, nil
+	}
+	return json.Number(text), nil
+}

@@ -1,0 +1,125 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+
+	"peerlens/internal/event"
+	"peerlens/internal/problem"
+)
+
+const maxDimensions = 8
+
+// checked is a Question whose every name is in a catalogue.
+type checked struct {
+	metrics    []metric
+	dimensions []field
+	filters    []condition
+	interval   interval
+	limit      int
+	compare    bool
+	// minActors, if not 0, is the fewest actors that a metric's population needs in order to be shown.
+	minActors int
+}
+
+// check returns the question's parts, as far as they are valid.
+func (q Question) check() (c checked, err error) {
+	if len(q.Metrics) == 0 {
+		return c, problem.Invalid("metrics must name at least one metric. %s", allowedMetrics())
+	}
+	if c.metrics, err = findEach("metrics", q.Metrics, findMetric); err != nil {
+		return c, err
+	}
+	if len(q.Dimensions) > maxDimensions {
+		return c, problem.Invalid("dimensions may name at most %d fields.", maxDimensions)
+	}
+	if c.dimensions, err = findEach("dimensions", q.Dimensions, findField); err != nil {
+		return c, err
+	}
+	if c.filters, err = checkFilters("filters", q.Filters); err != nil {
+		return c, err
+	}
+	switch {
+	case q.Interval != "" && !slices.Contains(intervals, interval(q.Interval)):
+		return c, problem.Invalid("interval must be hour, day, week or month.")
+	case q.Limit < 0 || q.Limit > MaxRows:
+		return c, problem.Invalid("limit must be from 1 to %d.", MaxRows)
+	case q.Purpose != "" && !slices.Contains(event.AllPurposes, q.Purpose):
+		return c, problem.Invalid("purpose must be one of %v.", event.AllPurposes)
+	case q.Purpose == event.PartnerBilling:
+		return c, problem.Forbidden("purpose_not_allowed", "The purpose %s reads usage, and sees no behaviour.", q.Purpose)
+	}
+	c.interval, c.limit, c.compare = interval(q.Interval), q.Limit, q.Compare
+	return c, nil
+}
+
+func findEach[T any](list string, names []string, find func(at, name string) (T, error)) ([]T, error) {
+	var found []T
+	for i, name := range names {
+		item, err := find(fmt.Sprintf("%s[%d]", list, i), name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(names[:i], name) {
+			return nil, problem.Invalid("%s names %s twice.", list, name)
+		}
+		found = append(found, item)
+	}
+	return found, nil
+}
+
+// fields returns the fields that the question names.
+func (c checked) fields() []field {
+	fields := slices.Clone(c.dimensions)
+	for _, f := range c.filters {
+		fields = append(fields, f.field)
+	}
+	return fields
+}
+
+// shape describes the question for the audit log.
+func (c checked) shape() map[string]any {
+	metrics, dimensions, filters := []string{}, []string{}, []map[string]string{}
+	for _, m := range c.metrics {
+		metrics = append(metrics, m.name)
+	}
+	for _, d := range c.dimensions {
+		dimensions = append(dimensions, d.auditName())
+	}
+	for _, f := range c.filters {
+		filters = append(filters, map[string]string{"field": f.field.auditName(), "op": f.op})
+	}
+	return map[string]any{
+		"metrics": metrics, "dimensions": dimensions, "filters": filters,
+		"interval": c.interval, "limit": c.limit, "compare": c.compare,
+	}
+}
+
+// reads returns the policy's name of each field whose values shape the answer.
+func (c checked) reads() []string {
+	var names []string
+	for _, f := range c.fields() {
+		names = append(names, f.policyName)
+	}
+	for _, m := range c.metrics {
+		if _, ok := standardFields[m.column]; ok {
+			names = append(names, m.column)
+		}
+		if m.name == revenue {
+			names = append(names, "currency")
+		}
+	}
+	return names
+}
+
+// permit refuses the question unless the scope may read all that it reads, and sets minActors.
+func (c *checked) permit(sc *scope) (err error) {
+	// query_id only links events and is never shown, so its class does not matter.
+	if slices.ContainsFunc(c.metrics, func(m metric) bool { return c.sourceOf(m) != plainEvents }) {
+		if err := sc.permitPurpose("query_id"); err != nil {
+			return err
+		}
+	}
+	c.minActors, err = sc.permitAggregates(c.reads())
+	return err
+}

@@ -1,0 +1,76 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"peerlens/internal/audit"
+	"peerlens/internal/event"
+	"peerlens/internal/plan"
+	"peerlens/internal/privacy"
+	"peerlens/internal/store"
+	"peerlens/query/internal/reader"
+)
+
+// scope is what one admitted read may see. Only the gate makes one.
+type scope struct {
+	project store.Project
+	plan    plan.Plan
+	policy  *privacy.Policy
+	purpose event.Purpose
+	now     time.Time
+	// asked is the caller's range, and span the part of it that the plan can read.
+	asked, span span
+
+	service   *Service
+	record    audit.Record
+	committed bool
+}
+
+// readable cuts a span to the plan's history. A span that lies wholly before it becomes empty.
+func (sc *scope) readable(s span) span {
+	if oldest := sc.plan.Oldest(sc.now).In(s.from.Location()); s.from.Before(oldest) {
+		s.from, s.truncated = oldest, true
+		if s.to.Before(oldest) {
+			s.from = s.to
+		}
+	}
+	return s
+}
+
+// where returns the condition that every read of silver starts from: the tenant's project, the events
+// captured for the purpose and not yet expired, and a span, which is usually sc.span.
+func (sc *scope) where(p *reader.Params, s span) string {
+	conditions := []string{
+		"tenant_id = " + p.String(sc.project.TenantID),
+		"project_id = " + p.String(sc.project.ID),
+		"occurred_at >= " + p.Time(s.from),
+		"occurred_at < " + p.Time(s.to),
+		fmt.Sprintf("bitAnd(purposes, %d) != 0", event.PurposesOf(sc.purpose)),
+	}
+	// Rows expire before they are deleted. Most spans are too recent to need any of these.
+	for _, class := range event.RetentionClasses {
+		if oldest := class.Oldest(sc.now); oldest.After(s.from) {
+			conditions = append(conditions, fmt.Sprintf("(retention_class != '%s' OR occurred_at >= %s)", class, p.Time(oldest)))
+		}
+	}
+	return strings.Join(conditions, " AND ")
+}
+
+// selectRows runs a statement as the tenant, and calls row for each row of its result.
+func (sc *scope) selectRows(ctx context.Context, s reader.Statement, row func(reader.Scan) error) error {
+	return sc.service.reader.Select(ctx, sc.project.TenantID, s, row)
+}
+
+// note adds to the audit entry: a name or a size, never a value.
+func (sc *scope) note(key string, value any) { sc.record.Detail[key] = value }
+
+// commit writes the audit entry now, for a read that is about to release its first byte.
+// If the read fails afterwards, the gate records that in a second entry.
+func (sc *scope) commit(ctx context.Context) error {
+	err := sc.service.audit.Append(ctx, sc.record)
+	sc.committed = err == nil
+	return err
+}

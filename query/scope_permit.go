@@ -1,0 +1,32 @@
+package query
+
+import (
+	"peerlens/internal/event"
+	"peerlens/internal/problem"
+)
+
+// permitPurpose returns a 403 unless the field was captured for the read's purpose.
+func (sc *scope) permitPurpose(name string) error {
+	if sc.policy.Field(name).Purposes.Has(sc.purpose) {
+		return nil
+	}
+	return problem.Forbidden("purpose_not_allowed", "The field %s may not be read for the purpose %s.", name, sc.purpose)
+}
+
+// permitAggregates returns a 403 unless an aggregate may read each of the fields.
+// minActors is the size of the smallest group that it may then show, or 0 for any.
+func (sc *scope) permitAggregates(names []string) (minActors int, err error) {
+	for _, name := range names {
+		class := sc.policy.Field(name).Class
+		if !class.InAggregates() {
+			return 0, problem.Forbidden("purpose_not_allowed", "The field %s has the privacy class %s, which no question may read.", name, class)
+		}
+		if err := sc.permitPurpose(name); err != nil {
+			return 0, err
+		}
+		if class == event.QuasiIdentifier {
+			minActors = event.MinGroupActors
+		}
+	}
+	return minActors, nil
+}

@@ -1,0 +1,162 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"peerlens/internal/event"
+	"peerlens/query/internal/reader"
+)
+
+// attributionWindow is how long after a search a click or conversion belongs to it, ends included.
+const attributionWindow = day
+
+// source is one view of the events. Each metric counts in exactly one, so a click can be an event
+// with no query of its own and also a click for its search's query, without counting twice.
+type source int
+
+const (
+	// plainEvents are as they were stored.
+	plainEvents source = iota
+	// followedSearches are searches that know whether a click or conversion came after.
+	followedSearches
+	// attributedEvents are clicks and conversions that take missing fields from their search.
+	attributedEvents
+)
+
+// sourceOf picks the cheapest source that gives the metric its meaning.
+func (c checked) sourceOf(m metric) source {
+	switch {
+	case m.of == event.TypeSearch && len(c.followers()) > 0:
+		return followedSearches
+	case (m.of == event.TypeClick || m.of == event.TypeConversion) && len(c.inheritedColumns()) > 0:
+		return attributedEvents
+	}
+	return plainEvents
+}
+
+// followers returns the event types that the metrics look for after a search.
+func (c checked) followers() []string {
+	var types []string
+	for _, m := range c.metrics {
+		types = append(types, m.followedBy)
+	}
+	return distinct(types)
+}
+
+func (c checked) inheritedColumns() []string {
+	var columns []string
+	for _, f := range c.fields() {
+		if f.inherited {
+			columns = append(columns, f.column)
+		}
+	}
+	return distinct(columns)
+}
+
+// distinct sorts names, and drops repeats and the empty one.
+func distinct(names []string) []string {
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// compiler writes one statement of a question. It does no I/O.
+type compiler struct {
+	checked
+	scope  *scope
+	span   span
+	params *reader.Params
+}
+
+// events returns a SELECT of the filtered events of each source in use, with the columns source, ms
+// (the time), d0, d1, ... (the dimensions as text) and those that the metrics read.
+func (c compiler) events() string {
+	var selects []string
+	for _, s := range []source{plainEvents, followedSearches, attributedEvents} {
+		var types []string
+		for _, m := range c.metrics {
+			if c.sourceOf(m) == s {
+				types = append(types, m.of)
+			}
+		}
+		if len(types) == 0 {
+			continue
+		}
+		from := c.stored(c.span, types...)
+		switch s {
+		case followedSearches:
+			from = c.followed(from)
+		case attributedEvents:
+			from = c.attributed(from)
+		}
+		selects = append(selects, fmt.Sprintf("SELECT %s FROM %s WHERE %s", c.columns(s), from, allOf(c.params, c.filters)))
+	}
+	return strings.Join(selects, "\nUNION ALL\n")
+}
+
+func (c compiler) columns(s source) string {
+	read := []string{"event_type", "ms"}
+	for _, m := range c.metrics {
+		read = append(read, m.column)
+		if m.name == revenue {
+			read = append(read, "currency")
+		}
+	}
+	if c.minActors > 0 {
+		read = append(read, "actor_hash")
+	}
+	columns := append(distinct(read), fmt.Sprintf("%d AS source", s))
+	for i, d := range c.dimensions {
+		columns = append(columns, fmt.Sprintf("%s AS d%d", d.text(c.params), i))
+	}
+	for _, by := range c.followers() {
+		followed := "0"
+		if s == followedSearches {
+			followed = fmt.Sprintf("%s_ms - ms BETWEEN 0 AND %d", by, attributionWindow.Milliseconds())
+		}
+		columns = append(columns, fmt.Sprintf("(%s) AS followed_%s", followed, by))
+	}
+	return strings.Join(columns, ", ")
+}
+
+// stored returns a subquery of the scope's events of some types, where "" is every type.
+// The warehouse reads only the columns that the statement goes on to use.
+func (c compiler) stored(s span, types ...string) string {
+	where := c.scope.where(c.params, s)
+	if !slices.Contains(types, "") {
+		where += " AND event_type IN " + c.params.Strings(distinct(types))
+	}
+	return "(SELECT *, toUnixTimestamp64Milli(occurred_at) AS ms FROM silver WHERE " + where + ")"
+}
+
+// followed gives each search the column TYPE_ms: the time of the first event of that type and query_id from
+// the search on, or 0. An ASOF join yields one row for each search, however many events share the id.
+func (c compiler) followed(searches string) string {
+	later := span{from: c.span.from, to: c.span.to.Add(attributionWindow)}
+	sql := searches + " AS searches"
+	for _, by := range c.followers() {
+		sql += fmt.Sprintf("\nASOF LEFT JOIN (SELECT query_id AS %[1]s_id, ms AS %[1]s_ms FROM %[2]s WHERE %[3]s) AS %[1]s"+
+			" ON query_id = %[1]s_id AND ms <= %[1]s_ms", by, c.stored(later, by), hasQueryID)
+	}
+	return sql
+}
+
+// attributed fills in each event's missing fields from the latest search of its query_id within the window.
+// Of searches at one instant, the one with the greatest event_id is the latest.
+func (c compiler) attributed(events string) string {
+	earlier := span{from: c.span.from.Add(-attributionWindow), to: c.span.to}
+	var offered, taken, missing []string
+	for _, column := range c.inheritedColumns() {
+		offered = append(offered, fmt.Sprintf("argMax(%[1]s, event_id) AS search_%[1]s", column))
+		taken = append(taken, fmt.Sprintf("if(own.%[1]s = '' AND ms - search_ms <= %[2]d, search_%[1]s, own.%[1]s) AS %[1]s",
+			column, attributionWindow.Milliseconds()))
+		missing = append(missing, column+" = ''")
+	}
+	// Most searches have no click, and need not be held in memory.
+	wanted := fmt.Sprintf("SELECT query_id FROM %s WHERE %s AND (%s)", events, hasQueryID, strings.Join(missing, " OR "))
+	searches := fmt.Sprintf("SELECT query_id AS search_id, ms AS search_ms, %s FROM %s WHERE query_id IN (%s) GROUP BY query_id, ms",
+		strings.Join(offered, ", "), c.stored(earlier, event.TypeSearch), wanted)
+	return fmt.Sprintf("(SELECT own.* EXCEPT (%s), %s FROM %s AS own\nASOF LEFT JOIN (%s) AS search ON query_id = search_id AND ms >= search_ms)",
+		strings.Join(c.inheritedColumns(), ", "), strings.Join(taken, ", "), events, searches)
+}
