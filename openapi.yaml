@@ -443,6 +443,29 @@ paths:
       security: []
       responses:
         "204": {description: Any page may ask; the request itself is checked against the key's origins.}
+  /v1/projects/{project}/query:
+    post:
+      tags: [Questions]
+      operationId: ask
+      summary: Ask for metrics, by dimension and over time
+      description: |
+        Needs a read or admin key. docs/questions.md defines each metric. Besides the usual problems:
+        400 `mixed_currencies`, 400 `too_many_rows` past 10,000 rows, and 422 `too_heavy` past 30 s or the memory limit.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Question"}
+            example: {metrics: [searches, ctr], dimensions: [query], period: 7d, limit: 10}
+      responses:
+        "200":
+          description: The whole answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Answer"}
+        default: {$ref: "#/components/responses/Problem"}
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer}
@@ -711,3 +734,90 @@ components:
               index: {type: integer, description: "The event's place in the batch, from 0. Blank lines do not count."}
               code: {type: string}
               detail: {type: string}
+    Question:
+      type: object
+      required: [metrics]
+      additionalProperties: false
+      properties:
+        metrics:
+          type: array
+          minItems: 1
+          uniqueItems: true
+          items:
+            type: string
+            enum: [events, actors, sessions, searches, clicks, conversions, ctr, conversion_rate, no_click_rate, no_results_rate, avg_click_position, revenue_minor, latency_p50, latency_p95, latency_p99]
+        dimensions:
+          type: array
+          maxItems: 8
+          uniqueItems: true
+          description: Standard fields by their bare name, `attributes.KEY` or `context.KEY`.
+          items: {type: string}
+        filters:
+          type: array
+          maxItems: 32
+          description: All must hold.
+          items: {$ref: "#/components/schemas/Filter"}
+        period:
+          type: string
+          enum: [24h, 7d, 30d, 90d]
+          description: That many times 24 hours, up to now. Without `period` and `from`, the range is `30d`.
+        from: {type: string, description: "Included. RFC 3339, or a date for that day's start in the zone."}
+        to: {type: string, description: "Not included. Written like `from`; by default now."}
+        timezone: {type: string, description: An IANA name; by default the project's.}
+        interval: {type: string, enum: [hour, day, week, month]}
+        limit:
+          type: integer
+          minimum: 0
+          maximum: 10000
+          description: How many groups to keep, the largest by the first metric over the whole range. Absent or 0 keeps all.
+        compare: {type: boolean, description: Also answer for the period before.}
+        purpose:
+          type: string
+          default: partner_facing_analytics
+          description: A purpose that the credential carries. Only events captured for it count.
+    Filter:
+      type: object
+      required: [field, op]
+      additionalProperties: false
+      properties:
+        field: {type: string}
+        op: {type: string, enum: [eq, neq, in, not_in, contains, not_contains, gt, gte, lt, lte, is_set, is_not_set]}
+        value:
+          nullable: true
+          description: One value; a list of up to 1,000 for `in` and `not_in`; absent for `is_set` and `is_not_set`.
+    Answer:
+      type: object
+      required: [rows, meta]
+      properties:
+        rows:
+          type: array
+          items: {$ref: "#/components/schemas/AnswerRow"}
+        previous:
+          type: array
+          description: With `compare`, the group and bucket of each of `rows`, in the same order, one period earlier.
+          items: {$ref: "#/components/schemas/AnswerRow"}
+        meta:
+          allOf:
+            - $ref: "#/components/schemas/CoveredRange"
+            - type: object
+              required: [timezone, limited, last_stored_at]
+              properties:
+                timezone: {type: string}
+                limited: {type: boolean, description: Whether `limit` left groups out.}
+                currency: {type: string, description: "The currency of `revenue_minor`, unless that is a dimension."}
+                min_group_actors: {type: integer, description: Present when groups with fewer actors are hidden.}
+                previous: {$ref: "#/components/schemas/CoveredRange"}
+                last_stored_at: {type: string, format: date-time, nullable: true, description: When the project last stored an event.}
+    AnswerRow:
+      type: object
+      description: Metrics and dimensions by name. An absent value is null.
+      additionalProperties: true
+      properties:
+        time: {type: string, format: date-time, description: "With `interval`, the bucket's start with the zone's offset."}
+    CoveredRange:
+      type: object
+      required: [from, to, truncated]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        truncated: {type: boolean, description: Whether the range was cut to the plan's history.}
