@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// openTwice opens one database as two processes would.
+func openTwice(t *testing.T) (one, two *DB) {
+	path := filepath.Join(t.TempDir(), "odd name?#%.db")
+	connect := func() *DB {
+		db, err := OpenSQLite(t.Context(), path, time.Now)
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, db.Close()) })
+		return db
+	}
+	return connect(), connect()
+}
+
+func TestAFailedTransactionChangesNothing(t *testing.T) {
+	db, other := openTwice(t)
+	failure := errors.New("no")
+	require.ErrorIs(t, db.Tx(t.Context(), func(tx *Tx) error {
+		_, err := tx.Exec(t.Context(), `INSERT INTO settings VALUES ('a', 'undone')`)
+		return errors.Join(err, failure)
+	}), failure)
+	for _, attempt := range []string{"first", "second"} {
+		stands, err := other.SetOnce(t.Context(), "a", attempt)
+		require.NoError(t, err)
+		assert.Equal(t, "first", stands)
+	}
+}
+
+func TestOneProcessAtATimeWorksAndAnotherTakesOver(t *testing.T) {
+	one, two := openTwice(t)
+	var passes [2]atomic.Int64
+	var running sync.WaitGroup
+	defer running.Wait()
+	work := func(i int, db *DB) context.CancelFunc {
+		ctx, stop := context.WithCancel(t.Context())
+		running.Go(func() {
+			db.Work(ctx, slog.New(slog.DiscardHandler), "lease", Job{Every: time.Millisecond, Run: func(context.Context) error {
+				passes[i].Add(1)
+				return nil
+			}})
+		})
+		return stop
+	}
+	await := func(i int, n int64) {
+		require.Eventually(t, func() bool { return passes[i].Load() >= n }, time.Minute, time.Millisecond)
+	}
+	stopOne := work(0, one)
+	await(0, 1)
+	defer work(1, two)()
+	await(0, 100)
+	assert.Zero(t, passes[1].Load())
+	stopOne()
+	await(1, 1)
+}
+
+func TestALeaseWhoseHolderDiedIsTaken(t *testing.T) {
+	db, _ := openTwice(t)
+	require.True(t, db.hold(t.Context(), "lease", "dead"))
+	assert.False(t, db.hold(t.Context(), "lease", "next"))
+	_, err := db.Exec(t.Context(), `UPDATE leases SET expires_at = expires_at - $1`, 2*leaseTerm.Milliseconds())
+	require.NoError(t, err)
+	assert.True(t, db.hold(t.Context(), "lease", "next"))
+	assert.False(t, db.hold(t.Context(), "lease", "dead"))
+}
