@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -23,6 +24,16 @@ func Bearer(r *http.Request) string {
 		return ""
 	}
 	return strings.TrimSpace(credential)
+}
+
+// OnlyParameters refuses a query string with any other parameter, since ignoring a misspelt one would give a wrong answer.
+func OnlyParameters(c echo.Context, allowed ...string) error {
+	for name := range c.QueryParams() {
+		if !slices.Contains(allowed, name) {
+			return problem.Invalid("There is no parameter %.64q; the parameters are %s.", name, strings.Join(allowed, ", "))
+		}
+	}
+	return nil
 }
 
 // Decode reads a JSON body. An unknown field is refused, since ignoring a misspelt filter would give a wrong

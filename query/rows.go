@@ -1,0 +1,157 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"peerlens/auth"
+	"peerlens/internal/event"
+	"peerlens/internal/ratelimit"
+	"peerlens/internal/store"
+	"peerlens/internal/warehouse"
+	"peerlens/query/internal/reader"
+)
+
+// Selection is a project's event rows in a range, in the order of occurred_at and then event_id.
+// Rows are read for service delivery, without the fields that today's schemas keep out of rows.
+type Selection struct {
+	Range
+	// Format names, for the audit log, what the rows are turned into.
+	Format string
+	// Through, if not 0, leaves out the events stored after that sequence number.
+	Through uint64
+}
+
+// Extent is what a read of rows covers.
+type Extent struct {
+	Covered
+	// Through is the last sequence number that it includes. Reading with it again gives the same events.
+	Through uint64
+	// Total is the number of rows.
+	Total int64
+}
+
+// RowWriter takes rows a few at a time. It must copy what it keeps of the slice.
+type RowWriter func([]event.Event) error
+
+// StreamRows reads a selection of any size in constant memory. Once the read is allowed and audited,
+// it calls start, and gives the rows to the writer that start returns.
+func (s *Service) StreamRows(ctx context.Context, p auth.Principal, projectID string, sel Selection, start func(Extent) RowWriter) error {
+	return s.gate(ctx, p, sel.read(projectID, s.pulls), func(sc *scope) error {
+		extent, err := sel.extent(ctx, sc)
+		if err != nil {
+			return err
+		}
+		if extent.Total, err = extent.count(ctx, sc); err != nil {
+			return err
+		}
+		sc.note("rows", extent.Total)
+		if err := sc.commit(ctx); err != nil {
+			return err
+		}
+		params := &reader.Params{}
+		return sc.streamRows(ctx, params, extent.where(sc, params)+rowOrder, start(extent))
+	})
+}
+
+// Page picks part of a selection: Size rows, from the start, after Skip rows, or after a row.
+type Page struct {
+	Size  int
+	Skip  int64
+	After *Place
+}
+
+// Place is a row's place in the order.
+type Place struct {
+	OccurredAt int64
+	EventID    string
+}
+
+// PageRows reads one page. Only a first page counts as starting a pull. With page.After, the total is left at 0:
+// counting for every page would make a long pull quadratic.
+func (s *Service) PageRows(ctx context.Context, p auth.Principal, projectID string, sel Selection, page Page) (rows []event.Event, extent Extent, err error) {
+	limiter := s.pulls
+	if page.Skip > 0 || page.After != nil {
+		limiter = s.pages
+	}
+	err = s.gate(ctx, p, sel.read(projectID, limiter), func(sc *scope) (err error) {
+		if extent, err = sel.extent(ctx, sc); err != nil {
+			return err
+		}
+		params := &reader.Params{}
+		where := extent.where(sc, params)
+		if page.After != nil {
+			where += fmt.Sprintf(" AND occurred_at >= %[1]s AND (occurred_at > %[1]s OR event_id > %[2]s)",
+				params.Time(time.UnixMilli(page.After.OccurredAt)), params.String(page.After.EventID))
+		} else if extent.Total, err = extent.count(ctx, sc); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, reader.Timeout)
+		defer cancel()
+		err = sc.streamRows(ctx, params, fmt.Sprintf("%s%s LIMIT %d, %d", where, rowOrder, page.Skip, page.Size), func(some []event.Event) error {
+			rows = append(rows, some...)
+			return nil
+		})
+		sc.note("rows", len(rows))
+		return err
+	})
+	if err != nil {
+		return nil, Extent{}, err
+	}
+	return rows, extent, nil
+}
+
+// RefusePull audits a pull whose parameters are wrong, and returns the error to answer with.
+func (s *Service) RefusePull(ctx context.Context, p auth.Principal, projectID string, cause error) error {
+	r := Selection{}.read(projectID, nil)
+	r.invalid = cause
+	return s.gate(ctx, p, r, func(*scope) error { return cause })
+}
+
+// rowOrder is silver's own order, so the engine merges its parts and sorts nothing.
+const rowOrder = " ORDER BY tenant_id, project_id, occurred_at, event_id"
+
+func (sel Selection) read(projectID string, limiter *ratelimit.Window) read {
+	return read{
+		action: "pull", projectID: projectID, needs: auth.ReadRows, purpose: event.ServiceDelivery,
+		limiter: limiter, during: sel.Range, shape: map[string]any{"format": sel.Format},
+	}
+}
+
+// extent stops at the last finished load, so that the count and the rows agree while events arrive.
+func (sel Selection) extent(ctx context.Context, sc *scope) (Extent, error) {
+	loaded, err := store.Get[uint64](ctx, sc.service.db, `SELECT loaded_seq FROM loader_state`)
+	if sel.Through != 0 {
+		loaded = min(loaded, sel.Through)
+	}
+	return Extent{Covered: sc.span.covered(), Through: loaded}, err
+}
+
+func (e Extent) where(sc *scope, params *reader.Params) string {
+	return fmt.Sprintf("%s AND seq <= %d", sc.where(params, sc.span), e.Through)
+}
+
+func (e Extent) count(ctx context.Context, sc *scope) (total int64, err error) {
+	params := &reader.Params{}
+	statement := reader.Statement{SQL: "SELECT toInt64(count()) FROM silver WHERE " + e.where(sc, params), Params: params}
+	err = sc.selectRows(ctx, statement, func(scan reader.Scan) error { return scan(&total) })
+	return total, err
+}
+
+// streamRows gives write the rows of silver that clause picks, from WHERE on.
+func (sc *scope) streamRows(ctx context.Context, params *reader.Params, clause string, write RowWriter) error {
+	// Small blocks bound the memory, since an event can be 32 KB.
+	sql := "SELECT " + warehouse.EventColumns + " FROM silver WHERE " + clause + " SETTINGS max_block_size = 2048"
+	stream, err := sc.service.reader.Stream(ctx, sc.project.TenantID, reader.Statement{SQL: sql, Params: params})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = stream.Close() }()
+	return warehouse.ReadEvents(stream, func(events []event.Event) error {
+		for i := range events {
+			sc.policy.Redact(&events[i], sc.purpose)
+		}
+		return write(events)
+	})
+}
