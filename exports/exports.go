@@ -3,12 +3,25 @@
 package exports
 
 import (
+	"time"
+
+	"peerlens/internal/ratelimit"
 	"peerlens/internal/secrets"
 	"peerlens/query"
 )
 
 // Service serves pulls.
 type Service struct {
-	Query *query.Service
-	Keys  *secrets.Keyring
+	query *query.Service
+	keys  *secrets.Keyring
+	// pulls limits the pulls that a tenant starts, and pages their further pages.
+	pulls, pages *ratelimit.Window
+}
+
+// New returns the service.
+func New(q *query.Service, keys *secrets.Keyring) *Service {
+	return &Service{
+		query: q, keys: keys,
+		pulls: &ratelimit.Window{Limit: 6, Span: time.Minute}, pages: &ratelimit.Window{Limit: 600, Span: time.Minute},
+	}
 }

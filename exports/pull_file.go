@@ -20,7 +20,7 @@ type File struct {
 // After an error, what was written is not the whole, and the caller must not let it pass for that.
 func (s *Service) PullCSV(ctx context.Context, p auth.Principal, projectID string, during query.Range, options CSVOptions, open func(File) io.Writer) error {
 	var w *csvWriter
-	err := s.Query.StreamRows(ctx, p, projectID, query.Selection{Range: during, Format: "csv"}, func(extent query.Extent) query.RowWriter {
+	err := s.query.StreamRows(ctx, p, projectID, query.Selection{Range: during, Format: "csv", Limiter: s.pulls}, func(extent query.Extent) query.RowWriter {
 		name := fmt.Sprintf("events-%s-%s.csv", extent.From.Format(time.DateOnly), extent.To.Add(-time.Millisecond).Format(time.DateOnly))
 		w = newCSVWriter(open(File{Name: name, ContentType: "text/csv; charset=utf-8", Extent: extent}), options)
 		return w.Write

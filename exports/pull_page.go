@@ -40,7 +40,7 @@ type cursor struct {
 // PullPage returns a page of a range by its number, from 1.
 func (s *Service) PullPage(ctx context.Context, p auth.Principal, projectID string, during query.Range, number int) (*Page, error) {
 	if number < 1 || number > maxPage {
-		return nil, s.Query.RefusePull(ctx, p, projectID, problem.Invalid("page must be from 1 to %d; go on from there with cursor.", maxPage))
+		return nil, s.query.RefusePull(ctx, p, projectID, problem.Invalid("page must be from 1 to %d; go on from there with cursor.", maxPage))
 	}
 	return s.page(ctx, p, projectID, during, query.Page{Skip: int64(number-1) * pageSize}, cursor{Number: number})
 }
@@ -48,8 +48,8 @@ func (s *Service) PullPage(ctx context.Context, p auth.Principal, projectID stri
 // PullNext returns the page that an earlier one's NextCursor points to.
 func (s *Service) PullNext(ctx context.Context, p auth.Principal, projectID, sealed string) (*Page, error) {
 	var c cursor
-	if text, err := s.Keys.Unseal(cursorOwner(projectID), sealed); err != nil || json.Unmarshal([]byte(text), &c) != nil {
-		return nil, s.Query.RefusePull(ctx, p, projectID, problem.Invalid("cursor must be the nextCursor of a pull of this project."))
+	if text, err := s.keys.Unseal(cursorOwner(projectID), sealed); err != nil || json.Unmarshal([]byte(text), &c) != nil {
+		return nil, s.query.RefusePull(ctx, p, projectID, problem.Invalid("cursor must be the nextCursor of a pull of this project."))
 	}
 	rest := query.Range{From: time.UnixMilli(c.After.OccurredAt).UTC().Format(time.RFC3339Nano), To: c.To.Format(time.RFC3339Nano)}
 	return s.page(ctx, p, projectID, rest, query.Page{After: &c.After}, c)
@@ -59,7 +59,11 @@ func cursorOwner(projectID string) string { return "cursor of " + projectID }
 
 func (s *Service) page(ctx context.Context, p auth.Principal, projectID string, during query.Range, part query.Page, c cursor) (*Page, error) {
 	part.Size = pageSize + 1
-	rows, extent, err := s.Query.PageRows(ctx, p, projectID, query.Selection{Range: during, Format: "json", Through: c.Through}, part)
+	selection := query.Selection{Range: during, Format: "json", Through: c.Through, Limiter: s.pages}
+	if c.Number == 1 {
+		selection.Limiter = s.pulls
+	}
+	rows, extent, err := s.query.PageRows(ctx, p, projectID, selection, part)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +82,6 @@ func (s *Service) page(ctx context.Context, p auth.Principal, projectID string, 
 		Number: c.Number + 1, To: extent.To.UTC(), Through: extent.Through, Total: page.Total, Truncated: page.Truncated,
 		After: query.Place{OccurredAt: last.OccurredAt, EventID: last.ID},
 	})
-	page.NextCursor = new(s.Keys.Seal(cursorOwner(projectID), string(next)))
+	page.NextCursor = new(s.keys.Seal(cursorOwner(projectID), string(next)))
 	return page, err
 }

@@ -21,6 +21,8 @@ type Selection struct {
 	Format string
 	// Through, if not 0, leaves out the events stored after that sequence number.
 	Through uint64
+	// Limiter, if set, counts the read against its tenant.
+	Limiter *ratelimit.Window
 }
 
 // Extent is what a read of rows covers.
@@ -38,7 +40,7 @@ type RowWriter func([]event.Event) error
 // StreamRows reads a selection of any size in constant memory. Once the read is allowed and audited,
 // it calls start, and gives the rows to the writer that start returns.
 func (s *Service) StreamRows(ctx context.Context, p auth.Principal, projectID string, sel Selection, start func(Extent) RowWriter) error {
-	return s.gate(ctx, p, sel.read(projectID, s.pulls), func(sc *scope) error {
+	return s.gate(ctx, p, sel.read(projectID), func(sc *scope) error {
 		extent, err := sel.extent(ctx, sc)
 		if err != nil {
 			return err
@@ -68,14 +70,10 @@ type Place struct {
 	EventID    string
 }
 
-// PageRows reads one page. Only a first page counts as starting a pull. With page.After, the total is left at 0:
+// PageRows reads one page. With page.After, the total is left at 0:
 // counting for every page would make a long pull quadratic.
 func (s *Service) PageRows(ctx context.Context, p auth.Principal, projectID string, sel Selection, page Page) (rows []event.Event, extent Extent, err error) {
-	limiter := s.pulls
-	if page.Skip > 0 || page.After != nil {
-		limiter = s.pages
-	}
-	err = s.gate(ctx, p, sel.read(projectID, limiter), func(sc *scope) (err error) {
+	err = s.gate(ctx, p, sel.read(projectID), func(sc *scope) (err error) {
 		if extent, err = sel.extent(ctx, sc); err != nil {
 			return err
 		}
@@ -104,7 +102,7 @@ func (s *Service) PageRows(ctx context.Context, p auth.Principal, projectID stri
 
 // RefusePull audits a pull whose parameters are wrong, and returns the error to answer with.
 func (s *Service) RefusePull(ctx context.Context, p auth.Principal, projectID string, cause error) error {
-	r := Selection{}.read(projectID, nil)
+	r := Selection{}.read(projectID)
 	r.invalid = cause
 	return s.gate(ctx, p, r, func(*scope) error { return cause })
 }
@@ -112,10 +110,10 @@ func (s *Service) RefusePull(ctx context.Context, p auth.Principal, projectID st
 // rowOrder is silver's own order, so the engine merges its parts and sorts nothing.
 const rowOrder = " ORDER BY tenant_id, project_id, occurred_at, event_id"
 
-func (sel Selection) read(projectID string, limiter *ratelimit.Window) read {
+func (sel Selection) read(projectID string) read {
 	return read{
 		action: "pull", projectID: projectID, needs: auth.ReadRows, purpose: event.ServiceDelivery,
-		limiter: limiter, during: sel.Range, shape: map[string]any{"format": sel.Format},
+		limiter: sel.Limiter, during: sel.Range, shape: map[string]any{"format": sel.Format},
 	}
 }
 

@@ -54,8 +54,14 @@ func (a *App) open(ctx context.Context) error {
 	if err := a.bindWarehouse(ctx); err != nil {
 		return err
 	}
-	a.Query = &query.Service{}
-	a.Exports = &exports.Service{Query: a.Query}
+	a.Query, err = query.Open(ctx, query.Config{
+		DB: a.DB, Audit: a.Audit, Plans: a.Plans, Policies: a.Policies, Reader: logins.reader, Log: a.Log,
+	})
+	if err != nil {
+		return err
+	}
+	a.closers = append(a.closers, a.Query.Close)
+	a.Exports = exports.New(a.Query, a.Keys)
 	a.Pipeline = ingest.NewPipeline(ingest.Config{DB: a.DB, Warehouse: a.Warehouse, Policies: a.Policies, Keys: a.Keys, Log: a.Log})
 	a.Go(a.Pipeline.Run)
 	return nil
@@ -78,7 +84,7 @@ func (a *App) Ready(ctx context.Context) error {
 	if err := a.DB.Ping(ctx); err != nil {
 		return problem.Unavailable(err, "The control database does not answer.")
 	}
-	if err := a.Warehouse.Ping(ctx); err != nil {
+	if err := errors.Join(a.Warehouse.Ping(ctx), a.Query.Ping(ctx)); err != nil {
 		return problem.Unavailable(err, "The warehouse does not answer.")
 	}
 	return nil
