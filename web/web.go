@@ -1,18 +1,28 @@
-// Package web is the console.
+// Package web is the console: pages rendered on the server, for people who sign in.
+//
+// A page is a line in routes.go, a handler that takes a request and calls the same services as the API,
+// and a template built from package ui. A handler that returns an error gets an error page.
 package web
 
 import (
 	"log/slog"
+	"net/http"
 
 	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
 
 	"peerlens/auth"
 	"peerlens/exports"
+	"peerlens/internal/problem"
 	"peerlens/internal/tenancy"
 	"peerlens/query"
+	"peerlens/web/ui"
 )
 
-// Console holds what the pages call.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Console serves the pages.
 type Console struct {
 	Auth    *auth.Service
 	Tenancy *tenancy.Service
@@ -21,5 +31,33 @@ type Console struct {
 	Log     *slog.Logger
 }
 
-// Mount adds the console's routes.
-func (c *Console) Mount(_ *echo.Echo) {}
+// Mount adds the console's routes to e.
+func (c *Console) Mount(e *echo.Echo) {
+	for _, asset := range ui.Assets() {
+		e.GET(asset.Path, echo.WrapHandler(asset))
+	}
+	page := []echo.MiddlewareFunc{c.errorPages, protect, middleware.BodyLimit("1M")}
+	e.GET("/login", showLogin, page...)
+	e.POST("/login", c.login, page...)
+	e.POST("/logout", c.logout, page...)
+	e.GET("/", c.signedIn(c.goHome), page...)
+	for _, rt := range c.routes() {
+		e.Add(rt.method, rt.path, c.signedIn(c.allowed(rt)), page...)
+	}
+	e.Use(missingPages)
+}
+
+// protect sets the pages' security headers, and refuses a change that another site asks for.
+func protect(next echo.HandlerFunc) echo.HandlerFunc {
+	origins := http.NewCrossOriginProtection()
+	return func(e echo.Context) error {
+		header := e.Response().Header()
+		header.Set(echo.HeaderContentSecurityPolicy, contentPolicy)
+		header.Set(echo.HeaderReferrerPolicy, "same-origin")
+		header.Set(echo.HeaderCacheControl, "no-store")
+		if origins.Check(e.Request()) != nil {
+			return problem.Forbidden("cross_origin", "This form was sent from another site, so nothing was changed.")
+		}
+		return next(e)
+	}
+}

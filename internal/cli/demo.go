@@ -3,8 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -37,13 +39,17 @@ func (c *demoCommand) Run(e *env, parsed *kong.Context) error {
 		return errors.New("the demo starts a ClickHouse of its own, so that invented events stay out of yours: leave out --clickhouse")
 	}
 	farewell := "Ctrl-C stops it. Its data stays in " + e.options.Data + ", where `peerlens serve` can open it again."
-	if !dataFolderNamed(parsed) {
+	if !chosen(parsed, "data") {
 		dir, err := os.MkdirTemp("", "peerlens-demo-")
 		if err != nil {
 			return err
 		}
 		e.options.Data, e.opened = dir, append(e.opened, temporaryFolder(dir))
 		farewell = "Ctrl-C stops it and removes its data, which is in " + dir + "."
+	}
+	if !chosen(parsed, "log-level") {
+		// A line for each question would soon scroll the login away.
+		e.options.Log = slog.New(slog.NewJSONHandler(e.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	}
 	a, err := e.app()
 	if err != nil {
@@ -65,10 +71,10 @@ func (c *demoCommand) Run(e *env, parsed *kong.Context) error {
 	return server.Wait(e.ctx)
 }
 
-// dataFolderNamed reports whether the data folder was chosen, rather than left at its default.
-func dataFolderNamed(parsed *kong.Context) bool {
-	return os.Getenv("PEERLENS_DATA") != "" ||
-		slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "data" })
+// chosen reports whether a flag or its variable was given, rather than left at its default.
+func chosen(parsed *kong.Context, flag string) bool {
+	return os.Getenv("PEERLENS_"+strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))) != "" ||
+		slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == flag })
 }
 
 // temporaryFolder is removed when it is closed.

@@ -33,6 +33,8 @@
         marker.style.top = `${row.y}%`;
         cursor.prepend(marker);
       }
+      const above = rows[0].y === null || rows[0].y > 50;
+      tip.style.top = above ? "0" : `${Math.max(0, plot.clientHeight - tip.offsetHeight - 12)}px`;
       const at = (plot.clientWidth * x) / 100;
       const left = x > 50 ? at - tip.offsetWidth - 14 : at + 14;
       tip.style.left = `${Math.max(0, Math.min(left, plot.clientWidth - tip.offsetWidth))}px`;

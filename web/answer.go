@@ -1,0 +1,91 @@
+package web
+
+import (
+	"encoding/json"
+	"time"
+
+	"peerlens/query"
+	"peerlens/web/ui"
+)
+
+// number returns a row's metric, or nil when it was not measured. A nil row has no metrics.
+func number(row query.Row, name string) *float64 {
+	switch v := row[name].(type) {
+	case int64:
+		return new(float64(v))
+	case float64:
+		return &v
+	case json.Number:
+		if f, err := v.Float64(); err == nil {
+			return &f
+		}
+	}
+	return nil
+}
+
+// amount is number, with 0 for nil.
+func amount(row query.Row, name string) float64 {
+	if v := number(row, name); v != nil {
+		return *v
+	}
+	return 0
+}
+
+// text returns a row's text dimension, or "" when the events lack it.
+func text(row query.Row, name string) string {
+	s, _ := row[name].(string)
+	return s
+}
+
+// previous returns row i of the period before. That is nil when the plan's history cuts the period short,
+// since a change against part of a period would mislead.
+func previous(answer *query.Answer, i int) query.Row {
+	if i >= len(answer.Previous) || answer.Meta.Previous.Truncated {
+		return nil
+	}
+	return answer.Previous[i]
+}
+
+// bucketLayouts are how the start of a bucket is written, by interval.
+var bucketLayouts = map[string]ui.Bucket{
+	"hour":  {Tick: "15:04", Title: "Mon 2 Jan, 15:04"},
+	"day":   {Tick: "2 Jan", Title: "Mon 2 Jan"},
+	"week":  {Tick: "2 Jan", Title: "Week of 2 Jan 2006"},
+	"month": {Tick: "Jan 2006", Title: "January 2006"},
+}
+
+func bucketStart(row query.Row) time.Time {
+	start, _ := time.Parse(time.RFC3339, text(row, "time")) // the query layer wrote it
+	return start
+}
+
+// trendChart draws one metric of an answer that has the view's interval, a comparison and no dimensions.
+func trendChart(v view, answer *query.Answer, name string, format ui.Format) ui.Chart {
+	layout := bucketLayouts[v.interval()]
+	chart := ui.Chart{Title: metrics[name].label, Format: format, Unfinished: v.period != "" || answer.Meta.To.After(v.now)}
+	current, before := ui.Series{Name: "This period"}, ui.Series{Name: "Previous period", Previous: true}
+	compared := false
+	for i, row := range answer.Rows {
+		start := bucketStart(row)
+		partial := start.Before(answer.Meta.From)
+		// A period starts in the middle of a bucket, and that stub would look like a slump.
+		if start.After(v.now) || (partial && v.period != "") {
+			continue
+		}
+		bucket := ui.Bucket{Tick: start.Format(layout.Tick), Title: start.Format(layout.Title)}
+		if partial {
+			bucket.Title += " (in part)"
+		}
+		chart.Buckets = append(chart.Buckets, bucket)
+		current.Values = append(current.Values, number(row, name))
+		if earlier := previous(answer, i); earlier != nil {
+			before.Values = append(before.Values, number(earlier, name))
+			before.Titles = append(before.Titles, bucketStart(earlier).Format(layout.Title))
+			compared = true
+		}
+	}
+	if chart.Series = []ui.Series{current}; compared {
+		chart.Series = append(chart.Series, before)
+	}
+	return chart
+}

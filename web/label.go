@@ -1,0 +1,62 @@
+package web
+
+import (
+	"cmp"
+	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/language/display"
+
+	"peerlens/web/ui"
+)
+
+// metric is how the console presents one of the query layer's metrics.
+type metric struct {
+	// short heads a narrow column.
+	label, short, help string
+	format             ui.Format
+	lowerIsBetter      bool
+}
+
+// revenue is the metric whose format depends on a currency: see ui.Money.
+const revenue = "revenue_minor"
+
+var metrics = map[string]metric{
+	"events":             {"Events", "Events", "Events of every kind.", ui.Count, false},
+	"actors":             {"Visitors", "Visitors", "Distinct actors with any event.", ui.Count, false},
+	"sessions":           {"Sessions", "Sessions", "Distinct sessions with any event.", ui.Count, false},
+	"searches":           {"Searches", "Searches", "Searches that were run.", ui.Count, false},
+	"clicks":             {"Clicks", "Clicks", "Clicks on search results.", ui.Count, false},
+	"conversions":        {"Conversions", "Conv.", "Purchases and other conversions.", ui.Count, false},
+	"ctr":                {"Click-through rate", "CTR", "Of the searches with a query_id, the share clicked within 24 hours.", ui.Rate, false},
+	"conversion_rate":    {"Conversion rate", "Conv.", "Of the searches with a query_id, the share converted within 24 hours.", ui.Rate, false},
+	"no_results_rate":    {"No-results rate", "No results", "Of the searches that report found, the share that found nothing.", ui.Rate, true},
+	"no_click_rate":      {"No-click rate", "No clicks", "Of the searches with a query_id, the share not clicked within 24 hours.", ui.Rate, true},
+	"avg_click_position": {"Click position", "Position", "The mean position of the results that were clicked.", ui.Decimal, true},
+	revenue:              {"Revenue", "Revenue", "The value of conversions, in one currency.", ui.Count, false},
+	"latency_p50":        {"Search latency, p50", "p50", "Half of the searches were at least this fast.", ui.Milliseconds, true},
+	"latency_p95":        {"Search latency, p95", "p95", "95% of the searches were at least this fast.", ui.Milliseconds, true},
+	"latency_p99":        {"Search latency, p99", "p99", "99% of the searches were at least this fast.", ui.Milliseconds, true},
+}
+
+var fieldLabels = map[string]string{
+	"index_slug": "Index", "client_device_class": "Device", "client_geo_class": "Country", "client_locale": "Locale",
+	"product_id": "Product", "property_id": "Property", "supplier_id": "Supplier", "surface_id": "Surface",
+}
+
+func fieldLabel(field string) string { return cmp.Or(fieldLabels[field], ui.Words(field)) }
+
+// valueLabel is how a field's value reads on a page.
+func valueLabel(field, value string) string {
+	switch field {
+	case "client_device_class":
+		return ui.Words(value)
+	case "referrer":
+		return cmp.Or(strings.TrimSuffix(value, "/"), value)
+	case "client_geo_class":
+		if region, err := language.ParseRegion(value); err == nil {
+			return cmp.Or(display.English.Regions().Name(region), value)
+		}
+	}
+	return value
+}
