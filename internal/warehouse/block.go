@@ -9,21 +9,27 @@ import (
 	"sync"
 
 	"github.com/ClickHouse/ch-go/proto"
+	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"peerlens/internal/event"
 )
 
 // Events cross the wire, and lie in bronze, as blocks in ClickHouse's Native format.
+// The blocks that we write are in its plain form. The driver asks for replies in its own protocol's revision.
+const (
+	plainRevision = 0
+	replyRevision = clickhouse.ClientTCPProtocolVersion
+)
 
 func encodeBlock(out *proto.Buffer, input proto.Input) error {
-	return proto.Block{Columns: len(input), Rows: input[0].Data.Rows()}.EncodeRawBlock(out, 0, input)
+	return proto.Block{Columns: len(input), Rows: input[0].Data.Rows()}.EncodeBlock(out, plainRevision, input)
 }
 
 // readers holds buffers at least as large as proto.Reader's own, which it then uses as they are.
 var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 256<<10) }}
 
 // decodeBlocks returns nil only if the stream ends cleanly between two blocks.
-func decodeBlocks(stream io.Reader, columns proto.Results, each func(rows int) error) error {
+func decodeBlocks(stream io.Reader, revision int, columns proto.Results, each func(rows int) error) error {
 	buffered := readers.Get().(*bufio.Reader)
 	buffered.Reset(stream)
 	defer readers.Put(buffered)
@@ -36,7 +42,7 @@ func decodeBlocks(stream io.Reader, columns proto.Results, each func(rows int) e
 			return err
 		}
 		var block proto.Block
-		if err := block.DecodeRawBlock(reader, 0, columns); err != nil {
+		if err := block.DecodeBlock(reader, revision, columns); err != nil {
 			return err
 		}
 		if err := each(block.Rows); err != nil {
@@ -95,13 +101,17 @@ var EventColumns = func() string {
 	return strings.Join(names, ", ")
 }()
 
-// ReadEvents decodes a Native stream of EventColumns, and calls each with a few events at a time.
+// ReadEvents decodes the Native reply to a query of EventColumns, and calls each with a few events at a time.
 // The slice is reused, but the events may be copied and kept.
 func ReadEvents(stream io.Reader, each func([]event.Event) error) error {
+	return decodeEvents(stream, replyRevision, each)
+}
+
+func decodeEvents(stream io.Reader, revision int, each func([]event.Event) error) error {
 	c := codecs.Get().(*codec)
 	defer codecs.Put(c)
 	var events []event.Event
-	return decodeBlocks(stream, c.results, func(rows int) error {
+	return decodeBlocks(stream, revision, c.results, func(rows int) error {
 		for first := 0; first < rows; first += tile {
 			n := min(tile, rows-first)
 			events = slices.Grow(events[:0], n)[:n]

@@ -31,10 +31,10 @@ func TestABlockKeepsEveryField(t *testing.T) {
 				got = append(got, some...)
 				return nil
 			}
-			require.NoError(t, ReadEvents(bytes.NewReader(block), keep))
+			require.NoError(t, decodeEvents(bytes.NewReader(block), plainRevision, keep))
 			require.Equal(t, want, got)
 			cut := rapid.IntRange(1, len(block)-1).Draw(t, "cut")
-			require.Error(t, ReadEvents(bytes.NewReader(block[:cut]), keep), "a cut block must not end cleanly")
+			require.Error(t, decodeEvents(bytes.NewReader(block[:cut]), plainRevision, keep), "a cut block must not end cleanly")
 			return nil
 		}))
 	})

@@ -93,7 +93,7 @@ func (c *bronzeColumns) batch(i int) (Batch, error) {
 	if err != nil {
 		return b, err
 	}
-	err = ReadEvents(bytes.NewReader(block), func(events []event.Event) error {
+	err = decodeEvents(bytes.NewReader(block), plainRevision, func(events []event.Event) error {
 		for _, e := range events {
 			b.Events = append(b.Events, &e)
 		}

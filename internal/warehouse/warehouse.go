@@ -64,12 +64,10 @@ func (w *Warehouse) insertBlock(ctx context.Context, table string, block []byte)
 
 // scan runs a query, and calls each after decoding each block into columns.
 func (w *Warehouse) scan(ctx context.Context, columns proto.Results, each func(rows int) error, query string, args ...any) error {
-	// By default the driver asks for blocks with the extra fields of its own protocol.
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"client_protocol_version": 0}))
 	stream, err := w.conn.QueryFormat(ctx, "Native", query, args...)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = stream.Close() }()
-	return decodeBlocks(stream, columns, each)
+	return decodeBlocks(stream, replyRevision, columns, each)
 }
