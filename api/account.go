@@ -12,7 +12,6 @@ func (s *Server) accountRoutes() []route {
 		{http.MethodPatch, "/v1/tenant", s.updateTenant},
 		{http.MethodGet, "/v1/plans", s.listPlans},
 		{http.MethodGet, "/v1/users", s.listUsers},
-		{http.MethodGet, "/v1/audit", s.listAudit},
 
 		{http.MethodGet, "/v1/projects", s.listProjects},
 		{http.MethodPost, "/v1/projects", s.createProject},

@@ -12,6 +12,7 @@ import (
 	"peerlens/auth"
 	"peerlens/exports"
 	"peerlens/internal/httpapi"
+	"peerlens/internal/star"
 	"peerlens/internal/tenancy"
 	"peerlens/query"
 )
@@ -22,6 +23,7 @@ type Server struct {
 	Tenancy *tenancy.Service
 	Query   *query.Service
 	Exports *exports.Service
+	Star    *star.Service
 }
 
 // handler serves an authenticated request.
@@ -32,9 +34,17 @@ type route struct {
 	handle       handler
 }
 
+func (s *Server) routes() []route {
+	return slices.Concat(
+		s.accountRoutes(), s.auditRoutes(), s.tokenRoutes(),
+		s.questionRoutes(), s.funnelRoutes(), s.benchmarkRoutes(), s.acrossRoutes(), s.referenceRoutes(),
+		s.pullRoutes(),
+	)
+}
+
 // Mount adds the API's routes.
 func (s *Server) Mount(e *echo.Echo) {
-	for _, r := range slices.Concat(s.accountRoutes(), s.questionRoutes(), s.pullRoutes()) {
+	for _, r := range s.routes() {
 		e.Add(r.method, r.path, func(c echo.Context) error {
 			c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 			p, err := s.Auth.Authenticate(c.Request().Context(), httpapi.Bearer(c.Request()))

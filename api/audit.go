@@ -11,6 +11,10 @@ import (
 	"peerlens/internal/problem"
 )
 
+func (s *Server) auditRoutes() []route {
+	return []route{{http.MethodGet, "/v1/audit", s.listAudit}}
+}
+
 func (s *Server) listAudit(c echo.Context, p auth.Principal) error {
 	q := auth.AuditQuery{TenantID: c.QueryParam("tenant")}
 	for name, value := range map[string]*int64{"before": &q.Before, "limit": &q.Limit} {

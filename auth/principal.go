@@ -34,6 +34,7 @@ type Scope string
 const (
 	SendEvents     Scope = "send events"
 	ReadAggregates Scope = "read aggregates"
+	ReadBenchmarks Scope = "read benchmarks"
 	ReadUsage      Scope = "read usage"
 	ReadSettings   Scope = "read a tenant's settings"
 	ReadRows       Scope = "read event rows"
@@ -53,7 +54,7 @@ type grant struct {
 }
 
 var (
-	readerGrant = grant{[]Scope{ReadAggregates, ReadUsage, ReadSettings}, event.PurposesOf(event.PartnerFacingAnalytics, event.PartnerBilling)}
+	readerGrant = grant{[]Scope{ReadAggregates, ReadBenchmarks, ReadUsage, ReadSettings}, event.PurposesOf(event.PartnerFacingAnalytics, event.PartnerBilling)}
 	adminGrant  = grant{
 		slices.Concat(readerGrant.scopes, []Scope{ReadRows, ReadAudit, Configure}),
 		readerGrant.purposes | event.PurposesOf(event.ServiceDelivery),

@@ -8,10 +8,13 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
+
+	"peerlens/internal/store"
 )
 
 // drainTime is how long requests under way get to finish at shutdown.
@@ -26,12 +29,13 @@ type Server struct {
 	failed  chan error
 }
 
-// Serve starts listening. Closing the App first lets the requests under way finish.
+// Serve starts the background jobs and the listeners. Closing the App first lets the requests under way finish.
 func (a *App) Serve(o ServeOptions) (*Server, error) {
 	public, capture, err := a.routers(o)
 	if err != nil {
 		return nil, err
 	}
+	a.Go(func(ctx context.Context) { a.DB.Work(ctx, a.Log, "jobs", a.jobs()...) })
 	s := &Server{failed: make(chan error, 3)}
 	a.closers = append(a.closers, s.shutDown)
 	if s.URL, err = s.listen(o.Listen, public); err != nil {
@@ -45,6 +49,8 @@ func (a *App) Serve(o ServeOptions) (*Server, error) {
 	}
 	return s, nil
 }
+
+func (a *App) jobs() []store.Job { return slices.Concat(a.auditJobs(), a.goldJobs(), a.starJobs()) }
 
 func (s *Server) listen(address string, handler http.Handler) (url string, err error) {
 	if address == "" {

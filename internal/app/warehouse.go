@@ -15,7 +15,7 @@ import (
 const database = "peerlens"
 
 // logins are the ways into the warehouse.
-type logins struct{ writer, reader warehouse.Endpoint }
+type logins struct{ writer, reader, platform warehouse.Endpoint }
 
 // findWarehouse returns the operator's own ClickHouse, or else starts the engine.
 func (a *App) findWarehouse(ctx context.Context) (l logins, err error) {
@@ -23,12 +23,13 @@ func (a *App) findWarehouse(ctx context.Context) (l logins, err error) {
 		return l, errors.New("--clickhouse and --clickhouse-reader go together: reads use a login of their own, under a row policy")
 	}
 	if a.ClickHouse != "" {
-		return logins{warehouse.Endpoint{URL: a.ClickHouse}, warehouse.Endpoint{URL: a.ClickHouseReader}}, nil
+		writer := warehouse.Endpoint{URL: a.ClickHouse}
+		return logins{writer, warehouse.Endpoint{URL: a.ClickHouseReader}, writer}, nil
 	}
 	password := func(user string) string { return hex.EncodeToString(a.Keys.Key("engine", user)) }
 	a.Engine, err = engine.Open(ctx, engine.Options{
 		Dir: filepath.Join(a.Data, "engine"), Library: a.EngineLibrary, Progress: a.Progress, Log: a.Log,
-		Database: database, ReaderTables: warehouse.ReaderTables,
+		Database: database, ReaderTables: warehouse.ReaderTables, SharedTables: warehouse.SharedTables,
 		WriterPassword: password(engine.WriterUser), ReaderPassword: password(engine.ReaderUser), PlatformPassword: password(engine.PlatformUser),
 	})
 	if err != nil {
@@ -38,7 +39,7 @@ func (a *App) findWarehouse(ctx context.Context) (l logins, err error) {
 	login := func(user string) warehouse.Endpoint {
 		return warehouse.Endpoint{URL: fmt.Sprintf("http://%s:%s@localhost/%s", user, password(user), database), Dial: a.Engine.Dial}
 	}
-	return logins{login(engine.WriterUser), login(engine.ReaderUser)}, nil
+	return logins{login(engine.WriterUser), login(engine.ReaderUser), login(engine.PlatformUser)}, nil
 }
 
 // bindWarehouse refuses a warehouse that is not this installation's, as when one command lacks --clickhouse.

@@ -25,6 +25,8 @@ type root struct {
 	Demo  demoCommand  `cmd:"" help:"Serve, with generated partners and live traffic."`
 	Serve serveCommand `cmd:"" help:"Serve the API and the console."`
 	accountCommands
+	rebuildCommands
+	starCommands
 }
 
 // env is what a command runs with.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"text/template"
 )
 
@@ -37,7 +38,7 @@ func (o Options) validate() error {
 	if o.WriterPassword == "" || o.ReaderPassword == "" || o.PlatformPassword == "" {
 		return errors.New("each user needs a password")
 	}
-	for _, name := range append([]string{o.Database}, o.ReaderTables...) {
+	for _, name := range slices.Concat([]string{o.Database}, o.ReaderTables, o.SharedTables) {
 		if !plainName.MatchString(name) {
 			return fmt.Errorf("%q is not a plain database or table name", name)
 		}

@@ -50,6 +50,8 @@ type Options struct {
 	// ReaderTables are the tables that readers may select from. Each has a
 	// tenant_id column. They need not exist yet.
 	ReaderTables []string
+	// SharedTables are tables with no tenant, all of whose rows readers may select.
+	SharedTables []string
 	// Log receives restarts and take-overs. It may be nil.
 	Log *slog.Logger
 }

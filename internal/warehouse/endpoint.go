@@ -15,6 +15,9 @@ import (
 // and one row of CanaryTenant.
 var ReaderTables = []string{"silver"}
 
+// SharedTables hold the operator's reference data, which every tenant's questions may use.
+var SharedTables = []string{"property_versions", "supplier_versions", "currency_rates"}
+
 // CanaryTenant owns one row in each of ReaderTables, so that the row filters can be tested on an empty warehouse.
 const CanaryTenant = "canary"
 

@@ -68,5 +68,8 @@
         {{- range .ReaderTables}}
         <query>GRANT SELECT ON `{{$.Database}}`.`{{.}}`</query>
         {{- end}}
+        {{- range .SharedTables}}
+        <query>GRANT SELECT ON `{{$.Database}}`.`{{.}}`</query>
+        {{- end}}
       </grants>
 {{- end}}
