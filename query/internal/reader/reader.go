@@ -110,7 +110,7 @@ func (r *Reader) Select(ctx context.Context, tenant string, s Statement, row fun
 		return err
 	}
 	defer release()
-	rows, err := r.conn.Query(as(ctx, tenant, s, Timeout), s.SQL)
+	rows, err := r.conn.Query(as(ctx, tenant, s, clickhouse.Settings{"max_execution_time": int(Timeout.Seconds())}), s.SQL)
 	if err != nil {
 		return explain(ctx, err)
 	}
@@ -132,7 +132,9 @@ func (r *Reader) Stream(ctx context.Context, tenant string, s Statement) (io.Rea
 	if err != nil {
 		return nil, err
 	}
-	body, err := r.conn.QueryFormat(as(ctx, tenant, s, 0), "Native", s.SQL)
+	// By default the driver asks for blocks with the extra fields of its own protocol.
+	plain := clickhouse.Settings{"max_execution_time": 0, "client_protocol_version": 0}
+	body, err := r.conn.QueryFormat(as(ctx, tenant, s, plain), "Native", s.SQL)
 	if err != nil {
 		release()
 		return nil, explain(ctx, err)
@@ -140,9 +142,10 @@ func (r *Reader) Stream(ctx context.Context, tenant string, s Statement) (io.Rea
 	return &stream{ctx: ctx, body: body, release: sync.OnceFunc(release)}, nil
 }
 
-func as(ctx context.Context, tenant string, s Statement, limit time.Duration) context.Context {
+func as(ctx context.Context, tenant string, s Statement, extra clickhouse.Settings) context.Context {
 	all := maps.Clone(settings)
-	all["log_comment"], all["max_execution_time"] = tenant, int(limit.Seconds())
+	maps.Copy(all, extra)
+	all["log_comment"] = tenant
 	return clickhouse.Context(ctx, clickhouse.WithSettings(all), clickhouse.WithParameters(s.Params.values()))
 }
 

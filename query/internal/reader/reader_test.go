@@ -1,0 +1,134 @@
+package reader
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"peerlens/internal/engine"
+	"peerlens/internal/event"
+	"peerlens/internal/problem"
+	"peerlens/internal/warehouse"
+)
+
+func TestMain(m *testing.M) {
+	engine.RunIfChild()
+	os.Exit(m.Run())
+}
+
+func login(e *engine.Engine, user string) warehouse.Endpoint {
+	return warehouse.Endpoint{URL: "http://" + user + ":secret@localhost/peerlens", Dial: e.Dial}
+}
+
+// start returns an engine that holds two events of tenant a and one of tenant b.
+func start(t *testing.T) *engine.Engine {
+	e, err := engine.Open(t.Context(), engine.Options{
+		Dir: t.TempDir(), Database: "peerlens", ReaderTables: warehouse.ReaderTables,
+		WriterPassword: "secret", ReaderPassword: "secret", PlatformPassword: "secret",
+	})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, e.Close()) })
+	w, err := warehouse.Open(t.Context(), login(e, engine.WriterUser))
+	require.NoError(t, err)
+	require.NoError(t, w.InsertSilver(t.Context(), "seed", []*event.Event{{TenantID: "a", ID: "1"}, {TenantID: "a", ID: "2"}, {TenantID: "b", ID: "3"}}))
+	require.NoError(t, w.Close())
+	return e
+}
+
+func TestReader(t *testing.T) {
+	e := start(t)
+	r, err := Open(t.Context(), login(e, engine.ReaderUser))
+	require.NoError(t, err)
+	defer func() { require.NoError(t, r.Close()) }()
+	text := func(ctx context.Context, tenant, sql string, p *Params) (value string, err error) {
+		err = r.Select(ctx, tenant, Statement{sql, p}, func(scan Scan) error { return scan(&value) })
+		return value, err
+	}
+
+	t.Run("a login without the row filter is refused", func(t *testing.T) {
+		_, err := Open(t.Context(), login(e, engine.PlatformUser))
+		require.ErrorContains(t, err, "needs the row filter")
+	})
+
+	t.Run("the row filter alone keeps tenants apart", func(t *testing.T) {
+		for tenant, want := range map[string]string{"a": "2", "b": "1", "c": "0", "": "0"} {
+			for _, sql := range []string{
+				"SELECT toString(count()) FROM silver",
+				"SELECT toString(length(groupArray(id))) FROM (SELECT event_id AS id FROM silver WHERE event_id != '')",
+			} {
+				got, err := text(t.Context(), tenant, sql, nil)
+				require.NoError(t, err)
+				require.Equal(t, want, got, tenant)
+			}
+		}
+	})
+
+	t.Run("a stream holds the tenant's events", func(t *testing.T) {
+		for range streamsPerTenant + 1 {
+			stream, err := r.Stream(t.Context(), "b", Statement{SQL: "SELECT event_id FROM silver"})
+			require.NoError(t, err)
+			block, err := io.ReadAll(stream)
+			require.NoError(t, err)
+			require.Equal(t, "\x01\x01\x08event_id\x06String\x013", string(block))
+			require.NoError(t, stream.Close())
+		}
+	})
+
+	t.Run("values arrive as they are", func(t *testing.T) {
+		for _, value := range []string{"", `a\b\`, `\N`, "a\tb", "a\r\nb", `'"`, "a\x00b", "{p0:String}", "?$1@a", "\xff北京&x=%20+"} {
+			var p Params
+			got, err := text(t.Context(), "a", fmt.Sprintf("SELECT %s || '|' || %s[2]", p.String(value), p.Strings([]string{"x", value})), &p)
+			require.NoError(t, err)
+			require.Equal(t, value+"|"+value, got)
+		}
+		var p Params
+		got, err := text(t.Context(), "a", "SELECT toString("+p.Time(time.UnixMilli(1_800_000_000_123))+")", &p)
+		require.NoError(t, err)
+		require.Equal(t, "2027-01-15 08:00:00.123", got)
+	})
+
+	t.Run("an error does not quote a value", func(t *testing.T) {
+		var p Params
+		_, err := text(t.Context(), "a", "SELECT toInt64("+p.String("zqxmark")+")", &p)
+		require.ErrorContains(t, err, "CANNOT_PARSE_TEXT")
+		require.NotContains(t, err.Error(), "zqxmark")
+	})
+
+	t.Run("a heavy statement is stopped", func(t *testing.T) {
+		for _, sql := range []string{
+			"SELECT toString(sleep(1)) SETTINGS max_execution_time = 0.01",
+			"SELECT toString(range(materialize(9000000))) SETTINGS max_memory_usage = 1000000",
+		} {
+			_, err := text(t.Context(), "a", sql, nil)
+			require.Equal(t, "too_heavy", problem.From(err).Code, sql)
+		}
+	})
+
+	t.Run("a busy tenant waits, and the others do not", func(t *testing.T) {
+		for range selectsPerTenant {
+			_, err := r.selects.take(t.Context(), "busy")
+			require.NoError(t, err)
+		}
+		brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+		defer cancel()
+		_, err := text(brief, "busy", "SELECT ''", nil)
+		require.Equal(t, http.StatusTooManyRequests, problem.From(err).Status)
+		_, err = text(t.Context(), "a", "SELECT ''", nil)
+		require.NoError(t, err)
+	})
+
+	t.Run("an engine that is down is a 503", func(t *testing.T) {
+		require.NoError(t, e.Close())
+		var p Params
+		_, err := text(t.Context(), "a", "SELECT "+p.String("zqxmark"), &p)
+		require.Equal(t, http.StatusServiceUnavailable, problem.From(err).Status)
+		require.NotContains(t, err.Error(), "zqxmark")
+		require.Error(t, r.Ping(t.Context()))
+	})
+}

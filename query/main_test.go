@@ -1,0 +1,9 @@
+package query_test
+
+import (
+	"testing"
+
+	"peerlens/internal/apptest"
+)
+
+func TestMain(m *testing.M) { apptest.Main(m) }

@@ -1,0 +1,199 @@
+package query_test
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"peerlens/internal/event"
+	"peerlens/query"
+)
+
+// model answers questions by the definitions in docs/questions.md, in the plainest way.
+type model struct {
+	events    []modelEvent
+	byQueryID map[any][]modelEvent
+}
+
+// newModel takes the events that partners' questions can see.
+func newModel(events []modelEvent) model {
+	m := model{byQueryID: map[any][]modelEvent{}}
+	for _, e := range events {
+		if e.withheld {
+			continue
+		}
+		m.events = append(m.events, e)
+		if id := e.context["query_id"]; id != nil {
+			m.byQueryID[id] = append(m.byQueryID[id], e)
+		}
+	}
+	return m
+}
+
+// modelTypes is the event type that each metric counts.
+var modelTypes = map[string]string{
+	"events": "", "actors": "", "sessions": "",
+	"searches": event.TypeSearch, "ctr": event.TypeSearch, "conversion_rate": event.TypeSearch,
+	"no_click_rate": event.TypeSearch, "no_results_rate": event.TypeSearch,
+	"latency_p50": event.TypeSearch, "latency_p95": event.TypeSearch, "latency_p99": event.TypeSearch,
+	"clicks": event.TypeClick, "avg_click_position": event.TypeClick,
+	"conversions": event.TypeConversion, "revenue_minor": event.TypeConversion,
+}
+
+func belongsTo(search, later modelEvent) bool {
+	return !later.at.Before(search.at) && later.at.Sub(search.at) <= 24*time.Hour
+}
+
+// field returns an event's field, as the metric sees it.
+func (m model) field(metric string, e modelEvent, name string) any {
+	if key, ok := strings.CutPrefix(name, "attributes."); ok {
+		return e.attributes[key]
+	}
+	if name == "event_name" {
+		return e.name
+	}
+	inherits := modelTypes[metric] == event.TypeClick || modelTypes[metric] == event.TypeConversion
+	if e.context[name] != nil || !inherits || !slices.Contains([]string{"query", "index_slug", "sort"}, name) {
+		return e.context[name]
+	}
+	var latest modelEvent
+	for _, s := range m.byQueryID[e.context["query_id"]] {
+		if s.kind() == event.TypeSearch && belongsTo(s, e) && cmp.Or(s.at.Compare(latest.at), cmp.Compare(s.id, latest.id)) > 0 {
+			latest = s
+		}
+	}
+	return latest.context[name]
+}
+
+func asFloat(v any) (float64, bool) {
+	if n, ok := v.(int64); ok {
+		return float64(n), true
+	}
+	f, ok := v.(float64)
+	return f, ok
+}
+
+func matches(f query.Filter, value any) bool {
+	if positive, ok := map[string]string{"neq": "eq", "not_in": "in", "not_contains": "contains", "is_not_set": "is_set"}[f.Op]; ok {
+		return !matches(query.Filter{Op: positive, Value: f.Value}, value)
+	}
+	a, isNumber := asFloat(value)
+	b, _ := asFloat(f.Value)
+	switch f.Op {
+	case "is_set":
+		return value != nil
+	case "eq":
+		return value == f.Value
+	case "in":
+		return slices.Contains(f.Value.([]any), value)
+	case "contains":
+		text, _ := value.(string)
+		return strings.Contains(text, f.Value.(string))
+	}
+	return isNumber && map[string]bool{"gt": a > b, "gte": a >= b, "lt": a < b, "lte": a <= b}[f.Op]
+}
+
+// groupKey names a group, given its value for each dimension.
+func groupKey(q query.Question, value func(dimension string) any) string {
+	var key string
+	for _, d := range q.Dimensions {
+		if text, ok := value(d).(string); ok {
+			key += fmt.Sprintf("%q ", text)
+		} else {
+			key += fmt.Sprint(value(d), " ")
+		}
+	}
+	return key
+}
+
+// groups returns the events that the metric counts between two times, by groupKey.
+func (m model) groups(q query.Question, metric string, from, to time.Time) map[string][]modelEvent {
+	groups := map[string][]modelEvent{}
+	for _, e := range m.events {
+		if e.at.Before(from) || !e.at.Before(to) || (modelTypes[metric] != "" && e.kind() != modelTypes[metric]) {
+			continue
+		}
+		if !slices.ContainsFunc(q.Filters, func(f query.Filter) bool { return !matches(f, m.field(metric, e, f.Field)) }) {
+			key := groupKey(q, func(d string) any { return m.field(metric, e, d) })
+			groups[key] = append(groups[key], e)
+		}
+	}
+	return groups
+}
+
+// measure returns a metric of one group's events.
+func (m model) measure(metric string, events []modelEvent) any {
+	switch metric {
+	case "actors":
+		return countDistinct(events, func(e modelEvent) string { return e.actor })
+	case "sessions":
+		return countDistinct(events, func(e modelEvent) string { return e.session })
+	case "ctr":
+		return mean(events, "query_id", func(e modelEvent) float64 { return m.followed(e, event.TypeClick) })
+	case "no_click_rate":
+		return mean(events, "query_id", func(e modelEvent) float64 { return 1 - m.followed(e, event.TypeClick) })
+	case "conversion_rate":
+		return mean(events, "query_id", func(e modelEvent) float64 { return m.followed(e, event.TypeConversion) })
+	case "no_results_rate":
+		return mean(events, "found", func(e modelEvent) float64 { return float64(1 - min(1, e.context["found"].(int64))) })
+	case "avg_click_position":
+		return mean(events, "position", func(e modelEvent) float64 { return float64(e.context["position"].(int64)) })
+	case "revenue_minor":
+		var sum int64
+		for _, e := range having(events, "value_minor") {
+			sum += e.context["value_minor"].(int64)
+		}
+		return sum
+	case "latency_p50", "latency_p95", "latency_p99":
+		return percentile(events, map[string]float64{"latency_p50": 0.5, "latency_p95": 0.95, "latency_p99": 0.99}[metric])
+	}
+	return int64(len(events))
+}
+
+// followed is 1 if an event of the type belongs to the search, and else 0.
+func (m model) followed(search modelEvent, kind string) float64 {
+	if slices.ContainsFunc(m.byQueryID[search.context["query_id"]], func(e modelEvent) bool { return e.kind() == kind && belongsTo(search, e) }) {
+		return 1
+	}
+	return 0
+}
+
+func having(events []modelEvent, field string) []modelEvent {
+	return slices.DeleteFunc(slices.Clone(events), func(e modelEvent) bool { return e.context[field] == nil })
+}
+
+func countDistinct(events []modelEvent, id func(modelEvent) string) int64 {
+	seen := map[string]bool{}
+	for _, e := range events {
+		seen[id(e)] = true
+	}
+	delete(seen, "")
+	return int64(len(seen))
+}
+
+func mean(events []modelEvent, field string, value func(modelEvent) float64) any {
+	if events = having(events, field); len(events) == 0 {
+		return nil
+	}
+	var sum float64
+	for _, e := range events {
+		sum += value(e)
+	}
+	return sum / float64(len(events))
+}
+
+func percentile(events []modelEvent, level float64) any {
+	var values []float64
+	for _, e := range having(events, "latency_ms") {
+		values = append(values, e.context["latency_ms"].(float64))
+	}
+	if len(values) == 0 {
+		return nil
+	}
+	slices.Sort(values)
+	rank := level * float64(len(values)-1)
+	below := int(rank)
+	return values[below] + (rank-float64(below))*(values[min(below+1, len(values)-1)]-values[below])
+}

@@ -1,0 +1,147 @@
+package query_test
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"peerlens/internal/problem"
+	"peerlens/query"
+)
+
+func TestEveryMetricEqualsTheModel(t *testing.T) {
+	s := startAtPresent(t)
+	r := rand.New(rand.NewPCG(1, 2))
+	tenant, events := s.Tenant(t, "enterprise"), generateEvents(r, 1500, monday, 8)
+	sendEvents(r, tenant, events)
+	sendEvents(r, s.Tenant(t, "enterprise"), generateEvents(r, 500, monday, 8))
+	m := newModel(events)
+
+	for seed := range uint64(80) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			q, from, to := generateQuestion(rand.New(rand.NewPCG(seed, 0)))
+			t.Logf("%+v", q)
+			answer, err := tryQuestion(tenant, q)
+			if mixesCurrencies(m, q, from, to) {
+				require.Equal(t, "mixed_currencies", problem.From(err).Code)
+				return
+			}
+			require.NoError(t, err)
+			checkGroups(t, m, q, answer, from, to)
+			checkValues(t, m, q, answer.Rows, from, to)
+			if q.Compare {
+				require.Len(t, answer.Previous, len(answer.Rows))
+				checkValues(t, m, q, answer.Previous, from.Add(-to.Sub(from)), from)
+			}
+		})
+	}
+}
+
+func generateQuestion(r *rand.Rand) (q query.Question, from, to time.Time) {
+	some := func(n int, names ...string) []string {
+		r.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+		return names[:n]
+	}
+	from = monday.Add(time.Duration(4+r.IntN(12)) * 6 * time.Hour)
+	to = from.Add(time.Duration(1+r.IntN(12)) * 6 * time.Hour)
+	q = query.Question{
+		Range: query.Range{
+			From: from.Format(time.RFC3339), To: to.Format(time.RFC3339),
+			Timezone: pick(r, "UTC", "Asia/Kathmandu", "America/Detroit"),
+		},
+		Metrics:    some(pick(r, 1, 3, len(modelTypes), len(modelTypes)), slices.Sorted(maps.Keys(modelTypes))...),
+		Dimensions: some(r.IntN(3), "query", "index_slug", "sort", "event_name", "found", "attributes.nights"),
+		Interval:   pick(r, "", "", "", "hour", "day", "week"), Limit: pick(r, 0, 3), Compare: r.IntN(4) == 0,
+	}
+	for range r.IntN(3) {
+		q.Filters = append(q.Filters, generateFilter(r))
+	}
+	switch n := r.IntN(10); {
+	case n < 3:
+		q.Dimensions = append(q.Dimensions, "currency")
+	case n < 9 || q.Compare:
+		q.Filters = append(q.Filters, query.Filter{Field: "currency", Op: "eq", Value: "EUR"})
+	}
+	return q, from, to
+}
+
+func generateFilter(r *rand.Rand) query.Filter {
+	equal, among, ranges := pick(r, "eq", "neq"), pick(r, "in", "not_in"), pick(r, "gt", "gte", "lt", "lte")
+	return pick(r, []query.Filter{
+		{Field: "index_slug", Op: equal, Value: "hotels"},
+		{Field: "query", Op: among, Value: []any{"oslo", "москва"}},
+		{Field: "query", Op: pick(r, "contains", "not_contains"), Value: "rome"},
+		{Field: pick(r, "sort", "found", "attributes.nights"), Op: pick(r, "is_set", "is_not_set")},
+		{Field: "found", Op: equal, Value: int64(0)},
+		{Field: pick(r, "position", "attributes.nights"), Op: ranges, Value: pick[any](r, int64(3), 2.5)},
+		{Field: "latency_ms", Op: ranges, Value: 400.25},
+		{Field: "attributes.nights", Op: equal, Value: pick[any](r, int64(3), "3", 2.5, true)},
+		{Field: "attributes.nights", Op: among, Value: []any{int64(2), "many", 2.5, true}},
+	}...)
+}
+
+func mixesCurrencies(m model, q query.Question, from, to time.Time) bool {
+	if !slices.Contains(q.Metrics, "revenue_minor") || slices.Contains(q.Dimensions, "currency") {
+		return false
+	}
+	events := having(m.groups(query.Question{Filters: q.Filters}, "revenue_minor", from, to)[""], "value_minor")
+	return countDistinct(events, func(e modelEvent) string { return e.context["currency"].(string) }) > 1
+}
+
+// checkGroups checks that the answer has the right groups, the largest first.
+func checkGroups(t *testing.T, m model, q query.Question, answer *query.Answer, from, to time.Time) {
+	first, sizes := m.groups(q, q.Metrics[0], from, to), map[string]float64{}
+	for _, metric := range q.Metrics {
+		for key := range m.groups(q, metric, from, to) {
+			var ok bool
+			if sizes[key], ok = asFloat(m.measure(q.Metrics[0], first[key])); !ok {
+				sizes[key] = -math.MaxFloat64
+			}
+		}
+	}
+	want, got := slices.Sorted(maps.Values(sizes)), []float64{}
+	slices.Reverse(want)
+	for _, row := range answer.Rows {
+		if row["time"] == answer.Rows[0]["time"] {
+			got = append(got, sizes[groupKey(q, func(d string) any { return row[d] })])
+		}
+	}
+	if len(q.Dimensions) == 0 {
+		require.Len(t, got, 1)
+		return
+	}
+	require.Equal(t, q.Limit > 0 && len(want) > q.Limit, answer.Meta.Limited)
+	if answer.Meta.Limited {
+		want = want[:q.Limit]
+	}
+	require.InDeltaSlice(t, want, got, 1e-9)
+}
+
+// checkValues checks each metric of each row. A bucket ends where the next one starts.
+func checkValues(t *testing.T, m model, q query.Question, rows []query.Row, from, to time.Time) {
+	for len(rows) > 0 {
+		end, n := to, slices.IndexFunc(rows, func(row query.Row) bool { return row["time"] != rows[0]["time"] })
+		if n < 0 {
+			n = len(rows)
+		} else {
+			require.NoError(t, end.UnmarshalText([]byte(rows[n]["time"].(string))))
+		}
+		for _, metric := range q.Metrics {
+			groups := m.groups(q, metric, from, end)
+			for _, row := range rows[:n] {
+				want := m.measure(metric, groups[groupKey(q, func(d string) any { return row[d] })])
+				require.IsType(t, want, row[metric], "%s in %v", metric, row)
+				if want != nil {
+					require.InDelta(t, want, row[metric], 1e-9, "%s in %v", metric, row)
+				}
+			}
+		}
+		rows, from = rows[n:], end
+	}
+}
