@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"peerlens/internal/problem"
+	"peerlens/query/internal/reader"
 )
 
 const (
@@ -54,6 +55,9 @@ func checkFilters(at string, filters []Filter) ([]condition, error) {
 			return nil, err
 		}
 		for _, value := range slices.Concat(c.texts, c.numbers) {
+			if len(value) > reader.MaxValue {
+				return nil, problem.Invalid("%s[%d].value holds a value of more than %d bytes.", at, i, reader.MaxValue)
+			}
 			size += len(value)
 		}
 		if size > maxFilterBytes {

@@ -99,4 +99,8 @@ func (c condition) compare(p *reader.Params, sign string) string {
 }
 
 // floatSQL reads JSON text as a float. What is not a number becomes NaN, for which no comparison holds.
-func floatSQL(text string) string { return "ifNull(toFloat64OrNull(" + text + "), nan)" }
+// The parser refuses a number past a float's range, so that is respelled as zero or infinity.
+func floatSQL(text string) string {
+	return fmt.Sprintf(`coalesce(toFloat64OrNull(%[1]s), toFloat64OrNull(replaceRegexpOne(`+
+		`replaceRegexpOne(%[1]s, '^-?[0-9.]+[eE]-.*', '+0'), '^(-?)[0-9].*', '\\1inf')), nan)`, text)
+}

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -147,6 +149,19 @@ func TestAttributes(t *testing.T) {
 					require.EqualValues(t, 1, count(t, n, "attributes."+text, op, value), "%s %q", op, text)
 				}
 			}
+		},
+		"the largest question": func(t *testing.T, n apptest.Tenant) {
+			q := query.Question{Metrics: slices.Sorted(maps.Keys(modelTypes)), Dimensions: []string{"query"}}
+			for i := range 7 {
+				q.Dimensions = append(q.Dimensions, fmt.Sprint("attributes.a.b", i))
+			}
+			for i := range 32 {
+				q.Filters = append(q.Filters, query.Filter{Field: fmt.Sprint("attributes.c.d", i), Op: "not_in", Value: []any{"x", 1, 2.5}})
+			}
+			n.Send(view(monday))
+			answer, err := tryQuestion(n, q)
+			require.NoError(t, err)
+			require.Len(t, answer.Rows, 1)
 		},
 		"the longest list": func(t *testing.T, n apptest.Tenant) {
 			list := make([]string, 1000)

@@ -31,7 +31,8 @@ type scope struct {
 
 // readable cuts a span to the plan's history. A span that lies wholly before it becomes empty.
 func (sc *scope) readable(s span) span {
-	if oldest := sc.plan.Oldest(sc.now).In(s.from.Location()); s.from.Before(oldest) {
+	// History counts back from where a period ends, so that a period of the same length is exactly all of it.
+	if oldest := sc.plan.Oldest(sc.now.Add(time.Millisecond)).In(s.from.Location()); s.from.Before(oldest) {
 		s.from, s.truncated = oldest, true
 		if s.to.Before(oldest) {
 			s.from = s.to

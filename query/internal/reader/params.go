@@ -27,13 +27,19 @@ func (p *Params) bind(sqlType, text string) string {
 	return "{" + name + ":" + sqlType + "}"
 }
 
+// MaxValue is the most bytes in one bound value. The server takes 128 KB for a parameter, and escaping can make six bytes of one.
+const MaxValue = 16_000
+
 // String binds any bytes.
 func (p *Params) String(v string) string { return p.bind("String", escaper.Replace(v)) }
 
-// Strings binds a list, which suits the right side of IN. The server takes up to 128 KB.
+// Strings binds a list, which suits the right side of IN. A long one is bound in parts.
 func (p *Params) Strings(list []string) string {
-	quoted := make([]string, len(list))
+	quoted, size := make([]string, len(list)), 0
 	for i, v := range list {
+		if size += len(v) + len(`'',`); size > MaxValue && i > 0 {
+			return "arrayConcat(" + p.Strings(list[:i]) + ", " + p.Strings(list[i:]) + ")"
+		}
 		quoted[i] = "'" + escaper.Replace(v) + "'"
 	}
 	return p.bind("Array(String)", "["+strings.Join(quoted, ",")+"]")
