@@ -1,6 +1,11 @@
 package web
 
 import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"peerlens/internal/problem"
 	"peerlens/query"
 	"peerlens/web/ui"
 )
@@ -14,6 +19,8 @@ type breakdown struct {
 	// only narrows the events further than the view does.
 	only []query.Filter
 	tone ui.Tone
+	// chart is the metric to chart after a click, for a field that searches lack.
+	chart string
 	// empty is shown in place of the rows.
 	empty string
 }
@@ -26,9 +33,35 @@ var overviewBreakdowns = []breakdown{
 	},
 	{title: "Countries", field: "client_geo_class", metrics: []string{"actors"}, empty: "No visitors with client_geo_class."},
 	{title: "Referrers", field: "referrer", metrics: []string{"actors"}, empty: "No visitors with context.referrer."},
-	{title: "Products", field: "product_id", metrics: []string{"clicks", "conversions"}, empty: "No clicks with context.product_id."},
+	{
+		title: "Products", field: "product_id", metrics: []string{"clicks", "conversions"}, chart: "conversions",
+		empty: "No clicks with context.product_id.",
+	},
 	{title: "Indices", field: "index_slug", metrics: []string{"searches", "ctr"}, empty: "No searches with context.index_slug."},
 	{title: "Devices", field: "client_device_class", metrics: []string{"searches", "ctr"}, empty: "No searches with client_device_class."},
+}
+
+// ranking is what a breakdown's card shows.
+type ranking struct {
+	bars ui.Bars
+	hint string
+}
+
+// rank asks a breakdown's question. When the project's schemas forbid its field, the card says so
+// and the rest of the page stands.
+func (c *Console) rank(ctx context.Context, r *request, v view, b breakdown) (ranking, error) {
+	answer, err := c.Query.Ask(ctx, r.principal, r.project.ID, b.question(v))
+	if err != nil {
+		if p := problem.From(err); p.Status == http.StatusForbidden {
+			return ranking{bars: ui.Bars{Empty: p.Detail}}, nil
+		}
+		return ranking{}, err
+	}
+	result := ranking{bars: b.bars(v, answer)}
+	if least := answer.Meta.MinGroupActors; least > 0 {
+		result.hint = fmt.Sprintf("Groups of fewer than %d visitors are hidden.", least)
+	}
+	return result, nil
 }
 
 func (b breakdown) question(v view) query.Question {
@@ -43,6 +76,9 @@ func (b breakdown) bars(v view, answer *query.Answer) ui.Bars {
 	bars := ui.Bars{Heads: []string{fieldLabel(b.field)}, Tone: b.tone, Empty: b.empty}
 	for _, name := range b.metrics {
 		bars.Heads = append(bars.Heads, metrics[name].short)
+	}
+	if b.chart != "" && !v.params.Has("metric") {
+		v = v.with("metric", b.chart)
 	}
 	for _, row := range answer.Rows {
 		value, size := text(row, b.field), amount(row, b.metrics[0])

@@ -22,8 +22,8 @@ type overview struct {
 	metric string
 	// totals holds every key metric but revenue.
 	totals, trend *query.Answer
-	// lists holds an answer for each of overviewBreakdowns.
-	lists []*query.Answer
+	// lists holds a card for each of overviewBreakdowns.
+	lists []ranking
 	// takings come busiest first, and shown is the one among the key numbers.
 	takings []takings
 	shown   takings
@@ -46,7 +46,7 @@ func (c *Console) showOverview(r *request) error {
 	if r.principal.Can(auth.ReadRows) {
 		o.download = v.at(v.path + "/events.csv").with("filter").with("metric").with("currency").href()
 	}
-	return r.page(http.StatusOK, "Overview", overviewPage(o, sendSnippet(r)))
+	return r.page(http.StatusOK, "Overview", overviewPage(o, r.project, sendSnippet(r)))
 }
 
 func (c *Console) askOverview(r *request, o *overview) error {
@@ -66,9 +66,12 @@ func (c *Console) askOverview(r *request, o *overview) error {
 		return ask(&o.trend, o.trendQuestion())(ctx)
 	}
 	jobs := []func(context.Context) error{ask(&o.totals, o.totalsQuestion()), revenueThenTrend}
-	o.lists = make([]*query.Answer, len(overviewBreakdowns))
+	o.lists = make([]ranking, len(overviewBreakdowns))
 	for i, b := range overviewBreakdowns {
-		jobs = append(jobs, ask(&o.lists[i], b.question(o.view)))
+		jobs = append(jobs, func(ctx context.Context) (err error) {
+			o.lists[i], err = c.rank(ctx, r, o.view, b)
+			return err
+		})
 	}
 	return concurrently(r.ctx, jobs...)
 }

@@ -53,7 +53,7 @@ func TestOverview(t *testing.T) {
 	t.Run("numbers equal the API's", func(t *testing.T) {
 		text := admin.get(home + "?period=7d").text()
 		api := n.Rows(object{"period": "7d", "metrics": []string{"searches", "actors", "conversions", "ctr", "no_results_rate"}})[0]
-		assert.Contains(t, text, fmt.Sprintf("Searches %v ↑ 100.0%% Visitors %v ↑ 50.0%% Conversions %v ", api["searches"], api["actors"], api["conversions"]))
+		assert.Contains(t, text, fmt.Sprintf("Searches %v ↑ 100%% Visitors %v ↑ 50.0%% Conversions %v ", api["searches"], api["actors"], api["conversions"]))
 		assert.Contains(t, text, fmt.Sprintf("Click-through rate %.1f%%", 100*api["ctr"].(float64)))
 		assert.Contains(t, text, fmt.Sprintf("No-results rate %.1f%%", 100*api["no_results_rate"].(float64)))
 		assert.Contains(t, text, "Search latency, p95 Not measured")
@@ -121,6 +121,11 @@ func TestOverview(t *testing.T) {
 		assert.Contains(t, text, s.URL+"/v1/events")
 		assert.Contains(t, text, other.ProjectID)
 		assert.Contains(t, text, "plan's history")
+	})
+
+	t.Run("a past range with no events offers no snippet", func(t *testing.T) {
+		day := time.Now().AddDate(0, 0, -20).Format(time.DateOnly)
+		assert.Contains(t, admin.get(home+"?from="+day+"&to="+day).text(), "Choose other dates")
 	})
 
 	t.Run("a query stays text", func(t *testing.T) {

@@ -21,8 +21,7 @@ func sendSnippet(r *request) string {
 	} else {
 		origin += "HOST"
 	}
-	return fmt.Sprintf(`# WRITE_KEY is a write key of project %s
-curl '%s/v1/events' \
+	return fmt.Sprintf(`curl '%s/v1/events' \
   -H "Authorization: Bearer $WRITE_KEY" \
   -H 'Content-Type: application/json' \
   -d '{"events": [{
@@ -30,5 +29,5 @@ curl '%s/v1/events' \
     "event_name": "search.query.executed",
     "actor_id": "visitor-1",
     "context": {"query": "rome", "query_id": "q-1", "found": 47}
-  }]}'`, r.project.ID, origin, store.NewID("test"))
+  }]}'`, origin, store.NewID("test"))
 }

@@ -100,7 +100,11 @@ func (f Format) Change(now, before *float64, lowerIsBetter bool) Change {
 	if (delta < 0) != lowerIsBetter {
 		tone = Bad
 	}
-	return Change{english.Sprintf("%s %.1f%s", arrow, math.Abs(delta), unit), tone}
+	size := Decimal.Full(math.Abs(delta))
+	if math.Abs(delta) >= 100 {
+		size = grouped(math.Abs(delta))
+	}
+	return Change{arrow + " " + size + unit, tone}
 }
 
 // Ago says roughly how long ago something was.
