@@ -1,6 +1,7 @@
 package query
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -10,7 +11,6 @@ import (
 
 	"peerlens/internal/privacy"
 	"peerlens/internal/problem"
-	"peerlens/query/internal/reader"
 )
 
 const maxFieldName = 256
@@ -109,20 +109,20 @@ func (f field) auditName() string {
 	return f.name
 }
 
-// value returns the field's SQL. A kindMember's is its JSON text, which is empty when it is absent or null.
-func (f field) value(p *reader.Params) string {
+// value returns the field's column. A kindMember's is added by withMembers.
+func (f field) value() string {
 	if f.kind == kindMember {
-		return memberSQL(p, f.column, f.key)
+		return "member_" + hex.EncodeToString([]byte(f.name))
 	}
 	return f.column
 }
 
 // text returns SQL for the field as a String that is empty when the field is absent.
-func (f field) text(p *reader.Params) string {
+func (f field) text() string {
 	if f.kind == kindInteger || f.kind == kindDecimal {
 		return "ifNull(toString(" + f.column + "), '')"
 	}
-	return f.value(p)
+	return f.value()
 }
 
 // decode turns what text selected into a Row's value.

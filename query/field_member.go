@@ -21,6 +21,20 @@ const (
 		`if(match(token, ` + isHuge + `), concat('{"":"', token, '","":0}'), token), extractAll(%[1]s, ` + jsonToken + `))), %[1]s)`
 )
 
+// withMembers adds to a subquery the column of each field that is a kindMember.
+func withMembers(p *reader.Params, subquery string, fields []field) string {
+	var columns []string
+	for _, f := range fields {
+		if f.kind == kindMember {
+			columns = append(columns, memberSQL(p, f.column, f.key)+" AS "+f.value())
+		}
+	}
+	if len(columns) == 0 {
+		return subquery
+	}
+	return "(SELECT *, " + strings.Join(distinct(columns), ", ") + " FROM " + subquery + ")"
+}
+
 // memberSQL returns SQL for the JSON text under key in a column that holds an object: the literal key if the
 // object has it, else the path that its dots spell. The text is empty for an absent member and for null.
 func memberSQL(p *reader.Params, column, key string) string {

@@ -13,7 +13,7 @@ const wholeNumber = `^-?[0-9]{1,70}$`
 
 var isWholeNumber = regexp.MustCompile(wholeNumber).MatchString
 
-// allOf returns SQL that holds when every condition does.
+// allOf returns SQL that holds when every condition does. The rows need withMembers for the conditions' fields.
 func allOf(p *reader.Params, conditions []condition) string {
 	parts := []string{"1"}
 	for _, c := range conditions {
@@ -28,7 +28,7 @@ func (c condition) sql(p *reader.Params) string {
 	var test string
 	switch op {
 	case "is_set":
-		test = c.field.text(p) + " != ''"
+		test = c.field.text() + " != ''"
 	case "contains":
 		test = c.contains(p)
 	case "eq", "in":
@@ -43,16 +43,17 @@ func (c condition) sql(p *reader.Params) string {
 }
 
 func (c condition) contains(p *reader.Params) string {
-	value, part := c.field.value(p), p.String(c.texts[0])
+	value, part := c.field.value(), p.String(c.texts[0])
 	if c.field.kind != kindMember {
 		return fmt.Sprintf("position(%s, %s) > 0", value, part)
 	}
 	return fmt.Sprintf(`(startsWith(%[1]s, '"') AND position(JSONExtractString(%[1]s), %[2]s) > 0) OR `+
-		`arrayExists(item -> startsWith(item, '"') AND JSONExtractString(item) = %[2]s, JSONExtractArrayRaw(%[1]s))`, value, part)
+		`arrayExists(item -> startsWith(item, '"') AND JSONExtractString(item) = %[2]s, JSONExtractArrayRaw(%[3]s))`,
+		value, part, fmt.Sprintf(boxedDocument, value))
 }
 
 func (c condition) oneOf(p *reader.Params) string {
-	value := c.field.text(p)
+	value := c.field.text()
 	var tests, fractions []string
 	switch {
 	case len(c.texts) == 0:
@@ -81,7 +82,7 @@ func (c condition) oneOf(p *reader.Params) string {
 }
 
 func (c condition) compare(p *reader.Params, sign string) string {
-	value := c.field.value(p)
+	value := c.field.value()
 	if len(c.texts) > 0 {
 		return fmt.Sprintf(`startsWith(%[1]s, '"') AND JSONExtractString(%[1]s) %[2]s %[3]s`, value, sign, p.String(c.texts[0]))
 	}
@@ -99,8 +100,4 @@ func (c condition) compare(p *reader.Params, sign string) string {
 }
 
 // floatSQL reads JSON text as a float. What is not a number becomes NaN, for which no comparison holds.
-// The parser refuses a number past a float's range, so that is respelled as zero or infinity.
-func floatSQL(text string) string {
-	return fmt.Sprintf(`coalesce(toFloat64OrNull(%[1]s), toFloat64OrNull(replaceRegexpOne(`+
-		`replaceRegexpOne(%[1]s, '^-?[0-9.]+[eE]-.*', '+0'), '^(-?)[0-9].*', '\\1inf')), nan)`, text)
-}
+func floatSQL(text string) string { return "ifNull(toFloat64OrNull(" + text + "), nan)" }

@@ -84,11 +84,12 @@ func (c compiler) events() string {
 			continue
 		}
 		from := c.stored(c.span, types...)
-		switch s {
-		case followedSearches:
-			from = c.followed(from)
-		case attributedEvents:
+		if s == attributedEvents {
 			from = c.attributed(from)
+		}
+		from = withMembers(c.params, from, c.fields())
+		if s == followedSearches {
+			from = c.followed(from)
 		}
 		selects = append(selects, fmt.Sprintf("SELECT %s FROM %s WHERE %s", c.columns(s), from, allOf(c.params, c.filters)))
 	}
@@ -108,7 +109,7 @@ func (c compiler) columns(s source) string {
 	}
 	columns := append(distinct(read), fmt.Sprintf("%d AS source", s))
 	for i, d := range c.dimensions {
-		columns = append(columns, fmt.Sprintf("%s AS d%d", d.text(c.params), i))
+		columns = append(columns, fmt.Sprintf("%s AS d%d", d.text(), i))
 	}
 	for _, by := range c.followers() {
 		followed := "0"
