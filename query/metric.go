@@ -29,6 +29,7 @@ type metric struct {
 
 const (
 	countSQL   = "countIf(%[1]s)"
+	actorsSQL  = "uniqExactIf(reinterpretAsUInt128(actor_hash), %[1]s)" // a number is not hashed again
 	revenue    = "revenue_minor"
 	hasActor   = "notEmpty(actor_hash)"
 	hasQueryID = "query_id != ''"
@@ -37,7 +38,7 @@ const (
 // metrics is the catalogue.
 var metrics = []metric{
 	{name: "events", sql: countSQL, whole: true},
-	{name: "actors", column: "actor_hash", having: hasActor, sql: "uniqExactIf(actor_hash, %[1]s)", whole: true},
+	{name: "actors", column: "actor_hash", having: hasActor, sql: actorsSQL, whole: true},
 	{name: "sessions", column: "session_id", having: "session_id != ''", sql: "uniqExactIf(session_id, %[1]s)", whole: true},
 	{name: "searches", of: event.TypeSearch, sql: countSQL, whole: true},
 	{name: "clicks", of: event.TypeClick, sql: countSQL, whole: true},

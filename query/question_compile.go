@@ -75,7 +75,7 @@ func (c compiler) population(m metric) (member, shown string) {
 		member += " AND " + m.having
 	}
 	if c.minActors > 0 {
-		return member, fmt.Sprintf("uniqExactIf(actor_hash, %s AND %s) >= %d", member, hasActor, c.minActors)
+		return member, fmt.Sprintf(actorsSQL+" >= %[2]d", member+" AND "+hasActor, c.minActors)
 	}
 	return member, "countIf(" + member + ") > 0"
 }

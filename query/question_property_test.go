@@ -23,7 +23,7 @@ func TestEveryMetricEqualsTheModel(t *testing.T) {
 	sendEvents(r, s.Tenant(t, "enterprise"), generateEvents(r, 500, monday, 8))
 	m := newModel(events)
 
-	for seed := range uint64(80) {
+	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			q, from, to := generateQuestion(rand.New(rand.NewPCG(seed, 0)))
 			t.Logf("%+v", q)

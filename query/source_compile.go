@@ -57,8 +57,7 @@ func (c checked) inheritedColumns() []string {
 
 // distinct sorts names, and drops repeats and the empty one.
 func distinct(names []string) []string {
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
 }
 
 // compiler writes one statement of a question. It does no I/O.
@@ -83,13 +82,14 @@ func (c compiler) events() string {
 		if len(types) == 0 {
 			continue
 		}
-		from := c.stored(c.span, types...)
-		if s == attributedEvents {
-			from = c.attributed(from)
-		}
-		from = withMembers(c.params, from, c.fields())
-		if s == followedSearches {
-			from = c.followed(from)
+		var from string
+		switch s {
+		case plainEvents:
+			from = withMembers(c.params, c.stored(c.span, types...), c.fields())
+		case followedSearches:
+			from = c.followed(withMembers(c.params, c.stored(c.span, types...), c.fields()))
+		case attributedEvents:
+			from = withMembers(c.params, c.attributed(types), c.fields())
 		}
 		selects = append(selects, fmt.Sprintf("SELECT %s FROM %s WHERE %s", c.columns(s), from, allOf(c.params, c.filters)))
 	}
@@ -143,21 +143,21 @@ func (c compiler) followed(searches string) string {
 	return sql
 }
 
-// attributed fills in each event's missing fields from the latest search of its query_id within the window.
-// Of searches at one instant, the one with the greatest event_id is the latest.
-func (c compiler) attributed(events string) string {
-	earlier := span{from: c.span.from.Add(-attributionWindow), to: c.span.to}
-	var offered, taken, missing []string
-	for _, column := range c.inheritedColumns() {
-		offered = append(offered, fmt.Sprintf("argMax(%[1]s, event_id) AS search_%[1]s", column))
-		taken = append(taken, fmt.Sprintf("if(own.%[1]s = '' AND ms - search_ms <= %[2]d, search_%[1]s, own.%[1]s) AS %[1]s",
-			column, attributionWindow.Milliseconds()))
-		missing = append(missing, column+" = ''")
+// attributed returns the events of some types, with missing fields filled in from the latest search of their
+// query_id within the window. Of searches at one instant, the one with the greatest event_id is the latest.
+// It sorts searches and events together, which is faster than a join and can spill to disk.
+func (c compiler) attributed(types []string) string {
+	columns := c.inheritedColumns()
+	var taken []string
+	for i, column := range columns {
+		taken = append(taken, fmt.Sprintf("if(own.%[1]s = '' AND ms - latest.1 <= %[2]d, latest.%[3]d, own.%[1]s) AS %[1]s",
+			column, attributionWindow.Milliseconds(), i+2))
 	}
-	// Most searches have no click, and need not be held in memory.
-	wanted := fmt.Sprintf("SELECT query_id FROM %s WHERE %s AND (%s)", events, hasQueryID, strings.Join(missing, " OR "))
-	searches := fmt.Sprintf("SELECT query_id AS search_id, ms AS search_ms, %s FROM %s WHERE query_id IN (%s) GROUP BY query_id, ms",
-		strings.Join(offered, ", "), c.stored(earlier, event.TypeSearch), wanted)
-	return fmt.Sprintf("(SELECT own.* EXCEPT (%s), %s FROM %s AS own\nASOF LEFT JOIN (%s) AS search ON query_id = search_id AND ms >= search_ms)",
-		strings.Join(c.inheritedColumns(), ", "), strings.Join(taken, ", "), events, searches)
+	const isSearch = "event_type = '" + event.TypeSearch + "'"
+	earlier := span{from: c.span.from.Add(-attributionWindow), to: c.span.to}
+	sorted := fmt.Sprintf("SELECT *, anyLastIf((ms, %[1]s), %[2]s AND %[3]s) "+
+		"OVER (PARTITION BY query_id ORDER BY ms, NOT (%[2]s), event_id ROWS UNBOUNDED PRECEDING) AS latest FROM %[4]s",
+		strings.Join(columns, ", "), isSearch, hasQueryID, c.stored(earlier, append(types, event.TypeSearch)...))
+	return fmt.Sprintf("(SELECT own.* EXCEPT (%s), %s FROM (%s) AS own WHERE NOT (%s) AND occurred_at >= %s)",
+		strings.Join(columns, ", "), strings.Join(taken, ", "), sorted, isSearch, c.params.Time(c.span.from))
 }
