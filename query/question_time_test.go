@@ -81,7 +81,7 @@ func TestIntervals(t *testing.T) {
 		},
 		"ten thousand rows and no more": func(t *testing.T, n apptest.Tenant) {
 			to := monday.Format(time.RFC3339)
-			from := func(hours time.Duration) string { return monday.Add(-hours * time.Hour).Format(time.RFC3339) }
+			from := func(hours int) string { return monday.Add(-time.Duration(hours) * time.Hour).Format(time.RFC3339) }
 			require.Len(t, trend(t, n, "hour", "", from(query.MaxRows), to).Rows, query.MaxRows)
 			n.Call("POST", "/query", object{"metrics": []string{"events"}, "interval": "hour", "from": from(query.MaxRows + 1), "to": to}).Problem(400, "too_many_rows")
 			n.Call("POST", "/query", `{"metrics":["events"],"interval":"hour","from":"0001-01-01","to":"9999-12-31"}`).Problem(400, "too_many_rows")

@@ -159,7 +159,7 @@ type stream struct {
 
 func (s *stream) Read(p []byte) (int, error) {
 	n, err := s.body.Read(p)
-	if err == io.EOF { //nolint:errorlint // only the bare value is a clean end
+	if err == io.EOF { // only the bare value is a clean end
 		return n, io.EOF
 	}
 	return n, explain(s.ctx, err)
