@@ -9,6 +9,9 @@ type Tenant struct {
 	Plan       string `json:"plan"`
 	MLTraining bool   `json:"ml_training"`
 	CreatedAt  Time   `json:"created_at"`
+	// PeerGroup names the tenants that this one is benchmarked with.
+	PeerGroup       string `json:"peer_group"`
+	BenchmarkOptOut bool   `json:"benchmark_opt_out"`
 }
 
 // Project is one stream of a tenant's events.
@@ -27,7 +30,7 @@ type Project struct {
 
 // SelectTenants and SelectProjects start a query for those records; add WHERE and ORDER BY.
 const (
-	SelectTenants  = `SELECT t.id, t.name, t.plan, t.ml_training, t.created_at FROM tenants t `
+	SelectTenants  = `SELECT t.id, t.name, t.plan, t.ml_training, t.created_at, t.peer_group, t.benchmark_opt_out FROM tenants t `
 	SelectProjects = `SELECT p.id, p.tenant_id, p.name, p.timezone, p.strict_mode, p.created_at, p.policy_version, t.plan
 		FROM projects p JOIN tenants t ON t.id = p.tenant_id `
 )

@@ -13,12 +13,15 @@ type TenantSettings struct {
 	Name *string `json:"name"`
 	// MLTraining is the opt-in to that purpose, which nobody else can give.
 	MLTraining *bool `json:"ml_training"`
+	// BenchmarkOptOut keeps the tenant out of benchmarks, as a peer and as a reader.
+	BenchmarkOptOut *bool `json:"benchmark_opt_out"`
 }
 
 // TenantTerms are what the operator decides for a tenant. A nil field stays as it is.
 type TenantTerms struct {
-	Name *string `json:"name"`
-	Plan *string `json:"plan"`
+	Name      *string `json:"name"`
+	Plan      *string `json:"plan"`
+	PeerGroup *string `json:"peer_group"`
 }
 
 // UpdateTenant changes the settings of the caller's own tenant.
@@ -33,11 +36,14 @@ func (s *Service) UpdateTenant(ctx context.Context, p auth.Principal, c TenantSe
 		if err := setMLTraining(ctx, tx, p.TenantID(), c.MLTraining, r); err != nil {
 			return none, err
 		}
+		if err := setBenchmarkOptOut(ctx, tx, p.TenantID(), c.BenchmarkOptOut, r); err != nil {
+			return none, err
+		}
 		return store.FindTenant(ctx, tx, p.TenantID())
 	})
 }
 
-// SetTerms renames any tenant or changes its plan, for an operator. A change of plan destroys no data.
+// SetTerms renames any tenant or changes its plan or peer group, for an operator. A change of plan destroys no data.
 func (s *Service) SetTerms(ctx context.Context, p auth.Principal, id string, c TenantTerms) (store.Tenant, error) {
 	return auth.Change(ctx, s.Auth, p, auth.ManageTenants, "tenant.update", func(tx *store.Tx, r *audit.Record) (none store.Tenant, err error) {
 		if _, err := store.FindTenant(ctx, tx, id); err != nil {
@@ -48,6 +54,9 @@ func (s *Service) SetTerms(ctx context.Context, p auth.Principal, id string, c T
 			return none, err
 		}
 		if err := s.setPlan(ctx, tx, id, c.Plan, r); err != nil {
+			return none, err
+		}
+		if err := setPeerGroup(ctx, tx, id, c.PeerGroup, r); err != nil {
 			return none, err
 		}
 		return store.FindTenant(ctx, tx, id)

@@ -1,10 +1,12 @@
 -- +goose Up
 CREATE TABLE tenants (
-    id          TEXT PRIMARY KEY,
-    name        TEXT NOT NULL,
-    plan        TEXT NOT NULL,
-    ml_training BOOLEAN NOT NULL DEFAULT FALSE,
-    created_at  BIGINT NOT NULL
+    id                TEXT PRIMARY KEY,
+    name              TEXT NOT NULL,
+    plan              TEXT NOT NULL,
+    ml_training       BOOLEAN NOT NULL DEFAULT FALSE,
+    peer_group        TEXT NOT NULL DEFAULT 'default',
+    benchmark_opt_out BOOLEAN NOT NULL DEFAULT FALSE,
+    created_at        BIGINT NOT NULL
 );
 
 -- Every plan that a tenant has had, and from when.
