@@ -55,7 +55,7 @@ paths:
     patch:
       tags: [Account]
       operationId: updateTenant
-      summary: Rename the tenant, or opt in to or out of ML training
+      summary: Rename the tenant, or opt in to or out of ML training and benchmarks
       description: Needs an admin key that is not tied to a project.
       requestBody:
         required: true
@@ -307,7 +307,7 @@ paths:
     patch:
       tags: [Staff]
       operationId: setTenantTerms
-      summary: Rename a tenant or change its plan
+      summary: Rename a tenant, or change its plan or peer group
       description: Needs an operator key. A change of plan destroys no data.
       requestBody:
         required: true
@@ -671,12 +671,14 @@ components:
     KeyRole: {type: string, enum: [write, browser, read, admin]}
     Tenant:
       type: object
-      required: [id, name, plan, ml_training, created_at]
+      required: [id, name, plan, ml_training, peer_group, benchmark_opt_out, created_at]
       properties:
         id: {type: string}
         name: {type: string}
         plan: {type: string}
         ml_training: {type: boolean, description: Whether new events may carry the purpose `ml_training`.}
+        peer_group: {type: string, description: The group that the tenant is benchmarked with.}
+        benchmark_opt_out: {type: boolean, description: Whether the tenant neither gives values to benchmarks nor sees them.}
         created_at: {type: string, format: date-time}
     NewTenant:
       type: object
@@ -700,12 +702,14 @@ components:
       properties:
         name: {$ref: "#/components/schemas/DisplayName"}
         ml_training: {type: boolean}
+        benchmark_opt_out: {type: boolean}
     TenantTerms:
       type: object
       additionalProperties: false
       properties:
         name: {$ref: "#/components/schemas/DisplayName"}
         plan: {type: string}
+        peer_group: {type: string, pattern: "^[a-z0-9][a-z0-9_-]{0,63}$", example: hotels}
     Plan:
       type: object
       required: [name, history_days, history_months, events_per_month, events_per_second, features]
