@@ -34,6 +34,8 @@ var settings = clickhouse.Settings{
 	"use_query_cache": 0, "use_query_condition_cache": 0,
 
 	"max_memory_usage": maxMemory, "max_bytes_before_external_group_by": maxMemory / 4, "max_bytes_before_external_sort": maxMemory / 4,
+	// These would put off spilling until half of the machine's memory is in use.
+	"max_bytes_ratio_before_external_group_by": 0, "max_bytes_ratio_before_external_sort": 0,
 	// A sorted join can spill to disk, and for ASOF joins it is also the faster one.
 	"join_algorithm": "full_sorting_merge,hash",
 	"cancel_http_readonly_queries_on_client_close": 1,
