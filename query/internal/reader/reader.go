@@ -114,7 +114,7 @@ func (r *Reader) Select(ctx context.Context, tenant string, s Statement, row fun
 		return err
 	}
 	defer release()
-	rows, err := r.conn.Query(as(ctx, tenant, s, clickhouse.Settings{"max_execution_time": int(Timeout.Seconds())}), s.SQL)
+	rows, err := r.conn.Query(as(ctx, tenant, s, Timeout), s.SQL)
 	if err != nil {
 		return explain(ctx, err)
 	}
@@ -127,7 +127,8 @@ func (r *Reader) Select(ctx context.Context, tenant string, s Statement, row fun
 	return explain(ctx, rows.Err())
 }
 
-// Stream runs a statement as tenant, with no time limit, and returns its result as Native blocks.
+// Stream runs a statement as tenant, with no time limit, and returns its result as Native blocks
+// in the revision that warehouse.ReadEvents decodes.
 // A failure part-way is an error from Read, never io.EOF. The caller must close the stream.
 func (r *Reader) Stream(ctx context.Context, tenant string, s Statement) (io.ReadCloser, error) {
 	waiting, stopWaiting := context.WithTimeout(ctx, Timeout)
@@ -136,9 +137,7 @@ func (r *Reader) Stream(ctx context.Context, tenant string, s Statement) (io.Rea
 	if err != nil {
 		return nil, err
 	}
-	// By default the driver asks for blocks with the extra fields of its own protocol.
-	plain := clickhouse.Settings{"max_execution_time": 0, "client_protocol_version": 0}
-	body, err := r.conn.QueryFormat(as(ctx, tenant, s, plain), "Native", s.SQL)
+	body, err := r.conn.QueryFormat(as(ctx, tenant, s, 0), "Native", s.SQL)
 	if err != nil {
 		release()
 		return nil, explain(ctx, err)
@@ -146,10 +145,9 @@ func (r *Reader) Stream(ctx context.Context, tenant string, s Statement) (io.Rea
 	return &stream{ctx: ctx, body: body, release: sync.OnceFunc(release)}, nil
 }
 
-func as(ctx context.Context, tenant string, s Statement, extra clickhouse.Settings) context.Context {
+func as(ctx context.Context, tenant string, s Statement, limit time.Duration) context.Context {
 	all := maps.Clone(settings)
-	maps.Copy(all, extra)
-	all["log_comment"] = tenant
+	all["log_comment"], all["max_execution_time"] = tenant, int(limit.Seconds())
 	return clickhouse.Context(ctx, clickhouse.WithSettings(all), clickhouse.WithParameters(s.Params.values()))
 }
 

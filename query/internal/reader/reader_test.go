@@ -3,7 +3,6 @@ package reader
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"testing"
@@ -71,11 +70,16 @@ func TestReader(t *testing.T) {
 
 	t.Run("a stream holds the tenant's events", func(t *testing.T) {
 		for range streamsPerTenant + 1 {
-			stream, err := r.Stream(t.Context(), "b", Statement{SQL: "SELECT event_id FROM silver"})
+			stream, err := r.Stream(t.Context(), "b", Statement{SQL: "SELECT " + warehouse.EventColumns + " FROM silver"})
 			require.NoError(t, err)
-			block, err := io.ReadAll(stream)
-			require.NoError(t, err)
-			require.Equal(t, "\x01\x01\x08event_id\x06String\x013", string(block))
+			var ids []string
+			require.NoError(t, warehouse.ReadEvents(stream, func(events []event.Event) error {
+				for _, e := range events {
+					ids = append(ids, e.ID)
+				}
+				return nil
+			}))
+			require.Equal(t, []string{"3"}, ids)
 			require.NoError(t, stream.Close())
 		}
 	})
