@@ -44,10 +44,17 @@ func (s *Server) routes() []route {
 
 // Mount adds the API's routes.
 func (s *Server) Mount(e *echo.Echo) {
+	for _, path := range tokenPaths {
+		e.OPTIONS(path, httpapi.Preflight)
+	}
 	for _, r := range s.routes() {
 		e.Add(r.method, r.path, func(c echo.Context) error {
 			c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 			p, err := s.Auth.Authenticate(c.Request().Context(), httpapi.Bearer(c.Request()))
+			// A page may also read why its token was refused. It gets nothing with a secret key.
+			if (err != nil || p.Role() == auth.RoleToken) && slices.Contains(tokenPaths, r.path) {
+				c.Response().Header().Set(echo.HeaderAccessControlAllowOrigin, "*")
+			}
 			if err != nil {
 				return err
 			}

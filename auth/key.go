@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"errors"
+	"strings"
 
 	"peerlens/internal/problem"
 	"peerlens/internal/store"
@@ -43,6 +44,9 @@ const selectKeys = `SELECT id, role, name, hint, COALESCE(tenant_id, '') AS tena
 func (s *Service) Authenticate(ctx context.Context, credential string) (Principal, error) {
 	if credential == "" {
 		return Principal{}, problem.Unauthorized("There is no key; send one as Authorization: Bearer KEY.")
+	}
+	if strings.Contains(credential, ".") {
+		return s.authenticateToken(ctx, credential)
 	}
 	key, err := store.Get[Key](ctx, s.DB, selectKeys+`WHERE hash = $1`, digest(credential))
 	switch {

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"encoding/json"
 	"slices"
 
 	"peerlens/internal/audit"
@@ -19,6 +20,7 @@ const (
 	RoleAnalyst    Role = "analyst"
 	RoleAdmin      Role = "admin"
 	RoleOwner      Role = "owner"
+	RoleToken      Role = "token"
 	RoleOperator   Role = "operator"
 	RoleCompliance Role = "compliance"
 	// RoleCommand is whoever runs a command on the data folder.
@@ -66,6 +68,7 @@ var (
 		RoleAnalyst:    readerGrant,
 		RoleAdmin:      adminGrant,
 		RoleOwner:      {slices.Concat(adminGrant.scopes, []Scope{ManageMembers, ManageBilling}), adminGrant.purposes},
+		RoleToken:      {[]Scope{ReadAggregates}, event.PurposesOf(event.PartnerFacingAnalytics)},
 		RoleOperator:   {[]Scope{ManageTenants, AskAcross}, event.PurposesOf(event.PlatformAnalytics, event.MLTraining)},
 		RoleCompliance: {[]Scope{ReviewAudit, AskAcross}, event.PurposesOf(event.ComplianceAudit, event.SecurityIncident)},
 		RoleCommand:    {scopes: []Scope{ManageTenants, ManageStaff, ReviewAudit}},
@@ -80,6 +83,7 @@ type Principal struct {
 	projectID string
 	surface   string
 	origins   []string
+	filters   json.RawMessage
 }
 
 // Command returns the principal of someone who runs a command on the data folder.
@@ -105,6 +109,9 @@ func (p Principal) ProjectID() string { return p.projectID }
 
 // Surface returns the surface that a write or browser key is tied to, or "".
 func (p Principal) Surface() string { return p.surface }
+
+// Filters returns a scoped token's fixed filters.
+func (p Principal) Filters() json.RawMessage { return p.filters }
 
 // AllowsOrigin reports whether a browser key lists origin.
 func (p Principal) AllowsOrigin(origin string) bool { return slices.Contains(p.origins, origin) }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -31,13 +32,17 @@ func cellKey(bucket int64, dimensions []string) string {
 // addCurrencies refuses the question once its revenue is in more than one currency. An absent one counts as its own.
 func (a *asking) addCurrencies(currencies []string) error {
 	for _, currency := range currencies {
+		if a.convertTo != "" && currency != a.convertTo {
+			return problem.New(http.StatusBadRequest, "missing_rate", "Some revenue in %s cannot be converted to %s: the operator has loaded "+
+				"no rate for one of the two on or before its day. Filter it out, or group by currency without converting.", cmp.Or(currency, "no currency"), a.convertTo)
+		}
 		if !slices.Contains(a.currencies, currency) {
 			a.currencies = append(a.currencies, currency)
 		}
 	}
 	if len(a.currencies) > 1 {
 		return problem.New(http.StatusBadRequest, "mixed_currencies",
-			"revenue_minor would mix currencies. Add currency to dimensions, or filter to one currency.")
+			"revenue_minor would mix currencies. Add currency to dimensions, filter to one, or set currency to the one to convert to.")
 	}
 	return nil
 }
@@ -84,7 +89,10 @@ func (c checked) row(dimensions, metrics []string) (row Row, err error) {
 	}
 	for i, m := range c.metrics {
 		if row[m.name], err = m.decode(metrics[i]); err != nil {
-			return nil, fmt.Errorf("a value of %s cannot be decoded", m.name)
+			return nil, fmt.Errorf("a value of %s cannot be decoded", m.auditName())
+		}
+		if c.minTenants > 0 && metrics[i] == "" {
+			row[m.name] = nil
 		}
 	}
 	return row, nil

@@ -91,11 +91,14 @@ func findField(at, name string) (field, error) {
 			return field{name: name, policyName: name, column: column, kind: kindMember, key: key, inherited: standardFields[column].inherited}, nil
 		}
 	}
+	if kind, key, _ := strings.Cut(name, "."); key != "" && slices.Contains(references, kind) {
+		return field{name: name, policyName: kind + "_id", column: kind, kind: kindMember, key: key}, nil
+	}
 	return field{}, problem.Invalid("%s is %q, which is not a field. %s", at, name, allowedFields())
 }
 
 func allowedFields() string {
-	return "The fields are " + strings.Join(slices.Sorted(maps.Keys(standardFields)), ", ") + ", attributes.KEY and context.KEY."
+	return "The fields are " + strings.Join(slices.Sorted(maps.Keys(standardFields)), ", ") + ", attributes.KEY, context.KEY, property.KEY and supplier.KEY."
 }
 
 // plainKey matches keys that a programmer chose, and no e-mail address, IP address or long number.

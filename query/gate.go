@@ -14,6 +14,7 @@ import (
 	"peerlens/auth"
 	"peerlens/internal/audit"
 	"peerlens/internal/event"
+	"peerlens/internal/plan"
 	"peerlens/internal/problem"
 	"peerlens/internal/ratelimit"
 )
@@ -66,11 +67,7 @@ func (s *Service) gate(ctx context.Context, p auth.Principal, r read, run func(*
 
 // admit decides whether the read may run, and fills in its scope.
 func (s *Service) admit(ctx context.Context, p auth.Principal, r read, sc *scope) (err error) {
-	sc.project, err = auth.Project(ctx, s.db, p, r.needs, r.projectID)
-	if err == nil || problem.From(err).Status == http.StatusForbidden {
-		sc.record.ProjectID = r.projectID // known by now to be the tenant's own
-	}
-	if err != nil {
+	if err := s.authorise(ctx, p, r, sc); err != nil {
 		return err
 	}
 	if r.invalid != nil {
@@ -83,18 +80,40 @@ func (s *Service) admit(ctx context.Context, p auth.Principal, r read, sc *scope
 		return err
 	}
 	if r.limiter != nil {
-		if wait := r.limiter.Take(sc.project.TenantID, sc.now); wait > 0 {
+		// A tenant hands its tokens to others, so they have an allowance apart from its own.
+		if wait := r.limiter.Take(fmt.Sprint(p.TenantID(), sc.sliced), sc.now); wait > 0 {
 			return problem.RateLimited(wait, "A tenant may start %d such reads in %.0f seconds.", r.limiter.Limit, r.limiter.Span.Seconds())
 		}
-	}
-	var known bool
-	if sc.plan, known = s.plans[sc.project.Plan]; !known {
-		return fmt.Errorf("tenant %s is on plan %q, which is not configured", sc.project.TenantID, sc.project.Plan)
 	}
 	sc.span = sc.readable(sc.asked)
 	sc.note("from", sc.span.from.UTC())
 	sc.note("to", sc.span.to.UTC())
 	sc.note("truncated", sc.span.truncated)
+	return nil
+}
+
+// authorise gives the scope its project, or for staff room for the projects that the read will choose.
+func (s *Service) authorise(ctx context.Context, p auth.Principal, r read, sc *scope) (err error) {
+	if r.needs == auth.AskAcross {
+		// No plan binds staff. Retention still does.
+		sc.across, sc.plan = &across{}, plan.Plan{HistoryMonths: 100 * 12}
+		return p.Require(r.needs)
+	}
+	sc.project, err = auth.Project(ctx, s.db, p, r.needs, r.projectID)
+	if err == nil || problem.From(err).Status == http.StatusForbidden {
+		sc.record.ProjectID = r.projectID // known by now to be the tenant's own
+	}
+	if err != nil {
+		return err
+	}
+	var known bool
+	if sc.plan, known = s.plans[sc.project.Plan]; !known {
+		return fmt.Errorf("tenant %s is on plan %q, which is not configured", sc.project.TenantID, sc.project.Plan)
+	}
+	sc.sliced = p.Role() == auth.RoleToken
+	if sc.fixed, err = fixedConditions(p); err != nil {
+		return err
+	}
 	sc.policy, err = s.policies.For(ctx, sc.project)
 	return err
 }

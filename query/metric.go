@@ -25,6 +25,9 @@ type metric struct {
 	column string
 	// followedBy is the event_type that it looks for after each search. The column followed_TYPE says if one came.
 	followedBy string
+	// A statistic applies function to field, whose value as a float is in the column number.
+	field            *field
+	function, number string
 }
 
 const (
@@ -80,6 +83,9 @@ func findMetric(at, name string) (metric, error) {
 	if i := slices.IndexFunc(metrics, func(m metric) bool { return m.name == name }); i >= 0 {
 		return metrics[i], nil
 	}
+	if parts := statistic.FindStringSubmatch(name); parts != nil {
+		return findStatistic(at, parts[1], parts[2])
+	}
 	return metric{}, problem.Invalid("%s is %.64q, which is not a metric. %s", at, name, allowedMetrics())
 }
 
@@ -88,7 +94,7 @@ func allowedMetrics() string {
 	for _, m := range metrics {
 		names = append(names, m.name)
 	}
-	return "The metrics are " + strings.Join(names, ", ") + "."
+	return "The metrics are " + strings.Join(names, ", ") + ", and sum(FIELD), mean(FIELD) and p1(FIELD) to p99(FIELD)."
 }
 
 // decode turns the aggregate's text into a Row's value. The empty text is an empty population.

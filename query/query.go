@@ -10,6 +10,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -32,7 +33,9 @@ type Config struct {
 	Policies *policies.Cache
 	// Reader is a read-only login with a row filter on the tenant.
 	Reader warehouse.Endpoint
-	Log    *slog.Logger
+	// Platform is a login that sees every tenant's rows. Only staff's aggregates use it.
+	Platform warehouse.Endpoint
+	Log      *slog.Logger
 }
 
 // Service answers every read. It is safe for concurrent use.
@@ -43,6 +46,7 @@ type Service struct {
 	policies  *policies.Cache
 	log       *slog.Logger
 	reader    *reader.Reader
+	platform  *reader.Reader
 	questions *ratelimit.Window
 }
 
@@ -52,8 +56,12 @@ func Open(ctx context.Context, c Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
+	platform, err := reader.OpenUnfiltered(c.Platform)
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	return &Service{
-		db: c.DB, audit: c.Audit, plans: c.Plans, policies: c.Policies, log: c.Log, reader: r,
+		db: c.DB, audit: c.Audit, plans: c.Plans, policies: c.Policies, log: c.Log, reader: r, platform: platform,
 		questions: &ratelimit.Window{Limit: questionsPerMinute, Span: time.Minute},
 	}, nil
 }
@@ -62,4 +70,4 @@ func Open(ctx context.Context, c Config) (*Service, error) {
 func (s *Service) Ping(ctx context.Context) error { return s.reader.Ping(ctx) }
 
 // Close closes the connections to the warehouse.
-func (s *Service) Close() error { return s.reader.Close() }
+func (s *Service) Close() error { return errors.Join(s.reader.Close(), s.platform.Close()) }

@@ -17,6 +17,10 @@ type Question struct {
 	Dimensions []string `json:"dimensions,omitempty"`
 	// Filters must all hold.
 	Filters []Filter `json:"filters,omitempty"`
+	// Having keeps only some of the groups.
+	Having []Having `json:"having,omitempty"`
+	// Currency, if set, is what revenue_minor is converted to.
+	Currency string `json:"currency,omitempty"`
 	// Interval is hour, day, week or month.
 	Interval string `json:"interval,omitempty"`
 	// Limit keeps that many groups, the largest by the first metric over the whole range. 0 keeps them all.
@@ -61,6 +65,8 @@ type Meta struct {
 	Currency string `json:"currency,omitempty"`
 	// MinGroupActors is set when the question reads a quasi-identifier: smaller groups look absent.
 	MinGroupActors int `json:"min_group_actors,omitempty"`
+	// MinGroupTenants is set for staff: a number from fewer tenants is null.
+	MinGroupTenants int `json:"min_group_tenants,omitempty"`
 	// Previous is there with Compare.
 	Previous *Covered `json:"previous,omitempty"`
 	// LastStoredAt is when the project last stored an event, or zero if it never has.

@@ -2,13 +2,20 @@ package query
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"peerlens/internal/event"
 	"peerlens/internal/problem"
 )
 
-const maxDimensions = 8
+const (
+	maxMetrics    = 32
+	maxDimensions = 8
+)
+
+var currencyCode = regexp.MustCompile(`^[A-Z]{3}$`)
 
 // checked is a Question whose every name is in a catalogue.
 type checked struct {
@@ -20,12 +27,25 @@ type checked struct {
 	compare    bool
 	// minActors, if not 0, is the fewest actors that a metric's population needs in order to be shown.
 	minActors int
+	// minTenants is likewise the fewest tenants.
+	minTenants int
+	thresholds []threshold
+	// convertTo, if set, is the currency that revenue is converted to.
+	convertTo string
+}
+
+// special reports whether the question needs more than sums over groups of one project's events.
+func (c checked) special() bool {
+	return c.minTenants > 0 || len(c.thresholds) > 0 || c.convertTo != ""
 }
 
 // check returns the question's parts, as far as they are valid.
 func (q Question) check() (c checked, err error) {
 	if len(q.Metrics) == 0 {
 		return c, problem.Invalid("metrics must name at least one metric. %s", allowedMetrics())
+	}
+	if len(q.Metrics) > maxMetrics {
+		return c, problem.Invalid("metrics may name at most %d metrics.", maxMetrics)
 	}
 	if c.metrics, err = findEach("metrics", q.Metrics, findMetric); err != nil {
 		return c, err
@@ -39,7 +59,12 @@ func (q Question) check() (c checked, err error) {
 	if c.filters, err = checkFilters("filters", q.Filters); err != nil {
 		return c, err
 	}
+	if c.thresholds, err = q.checkHaving(); err != nil {
+		return c, err
+	}
 	switch {
+	case q.Currency != "" && !currencyCode.MatchString(strings.ToUpper(q.Currency)):
+		return c, problem.Invalid("currency must be an ISO 4217 code, such as EUR.")
 	case q.Interval != "" && !slices.Contains(intervals, interval(q.Interval)):
 		return c, problem.Invalid("interval must be hour, day, week or month.")
 	case q.Limit < 0 || q.Limit > MaxRows:
@@ -48,6 +73,9 @@ func (q Question) check() (c checked, err error) {
 		return c, problem.Invalid("purpose must be one of %v.", event.AllPurposes)
 	case q.Purpose == event.PartnerBilling:
 		return c, problem.Forbidden("purpose_not_allowed", "The purpose %s reads usage, and sees no behaviour.", q.Purpose)
+	}
+	if i := slices.IndexFunc(c.metrics, isRevenue); i >= 0 && q.Currency != "" {
+		c.convertTo, c.metrics[i].sql = strings.ToUpper(q.Currency), "sumIf(converted_minor, %[1]s)"
 	}
 	c.interval, c.limit, c.compare = interval(q.Interval), q.Limit, q.Compare
 	return c, nil
@@ -70,9 +98,11 @@ func findEach[T any](list string, names []string, find func(at, name string) (T,
 
 // fields returns the fields that the question names.
 func (c checked) fields() []field {
-	fields := slices.Clone(c.dimensions)
-	for _, f := range c.filters {
-		fields = append(fields, f.field)
+	fields := slices.Concat(c.dimensions, fieldsOf(c.filters))
+	for _, m := range c.metrics {
+		if m.field != nil {
+			fields = append(fields, *m.field)
+		}
 	}
 	return fields
 }
@@ -81,7 +111,7 @@ func (c checked) fields() []field {
 func (c checked) shape() map[string]any {
 	metrics, dimensions, filters := []string{}, []string{}, []map[string]string{}
 	for _, m := range c.metrics {
-		metrics = append(metrics, m.name)
+		metrics = append(metrics, m.auditName())
 	}
 	for _, d := range c.dimensions {
 		dimensions = append(dimensions, d.auditName())
@@ -113,7 +143,9 @@ func (c checked) reads() []string {
 }
 
 // permit refuses the question unless the scope may read all that it reads, and sets minActors.
+// It adds a token's filters to the question's own.
 func (c *checked) permit(sc *scope) (err error) {
+	c.filters = slices.Concat(c.filters, sc.fixed)
 	// query_id only links events and is never shown, so its class does not matter.
 	if slices.ContainsFunc(c.metrics, func(m metric) bool { return c.sourceOf(m) != plainEvents }) {
 		if err := sc.permitPurpose("query_id"); err != nil {

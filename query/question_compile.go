@@ -56,10 +56,13 @@ func compile(c checked, sc *scope, p pass) reader.Statement {
 	}
 	sql := fmt.Sprintf("SELECT %s, bucket, CAST([%s] AS Array(String)), [%s], %s FROM (%s)",
 		hash, strings.Join(dimensions, ", "), strings.Join(values, ", "), currencies, grouped)
-	if c.minActors > 0 {
-		sql += " WHERE " + strings.Join(shown, " OR ")
+	kept := "1"
+	if c.minActors > 0 || c.minTenants > 0 {
+		kept = "(" + strings.Join(shown, " OR ") + ")"
 	}
+	sql += " WHERE " + kept
 	if p.top > 0 {
+		sql = strings.Join(append([]string{sql}, c.thresholdSQL(w.params)...), " AND ")
 		sql += fmt.Sprintf(" ORDER BY %s LIMIT %d", c.ranking(), p.top)
 	}
 	return reader.Statement{SQL: sql, Params: w.params}
@@ -74,10 +77,14 @@ func (c compiler) population(m metric) (member, shown string) {
 	if m.having != "" {
 		member += " AND " + m.having
 	}
+	shown = "countIf(" + member + ") > 0"
 	if c.minActors > 0 {
-		return member, fmt.Sprintf(actorsSQL+" >= %[2]d", member+" AND "+hasActor, c.minActors)
+		shown = fmt.Sprintf(actorsSQL+" >= %[2]d", member+" AND "+hasActor, c.minActors)
 	}
-	return member, "countIf(" + member + ") > 0"
+	if c.minTenants > 0 {
+		shown += fmt.Sprintf(" AND uniqExactIf(tenant_id, %s) >= %d", member, c.minTenants)
+	}
+	return member, shown
 }
 
 // aggregates returns the columns m0, m1, ... Each is NULL for a population that is empty or too small to show,
@@ -97,14 +104,18 @@ func (c compiler) currencies() []string {
 		return nil
 	}
 	member, shown := c.population(c.metrics[slices.IndexFunc(c.metrics, isRevenue)])
-	return []string{fmt.Sprintf("if(%s, groupUniqArrayIf(2)(CAST(currency AS String), %s), []) AS currencies", shown, member)}
+	column := "CAST(currency AS String)"
+	if c.convertTo != "" {
+		column = "converted_currency"
+	}
+	return []string{fmt.Sprintf("if(%s, groupUniqArrayIf(2)(%s, %s), []) AS currencies", shown, column, member)}
 }
 
 func isRevenue(m metric) bool { return m.name == revenue }
 
 // needsOneCurrency reports whether the answer has revenue that no dimension gives a currency.
 func (c checked) needsOneCurrency() bool {
-	return slices.ContainsFunc(c.metrics, isRevenue) &&
+	return c.convertTo != "" || slices.ContainsFunc(c.metrics, isRevenue) &&
 		!slices.ContainsFunc(c.dimensions, func(d field) bool { return d.column == "currency" })
 }
 

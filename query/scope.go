@@ -23,6 +23,11 @@ type scope struct {
 	now     time.Time
 	// asked is the caller's range, and span the part of it that the plan can read.
 	asked, span span
+	// sliced says that the caller is a scoped token, and fixed are its filters.
+	sliced bool
+	fixed  []condition
+	// across is set, and project and policy are not, for a question of staff's.
+	across *across
 
 	service   *Service
 	record    audit.Record
@@ -45,8 +50,7 @@ func (sc *scope) readable(s span) span {
 // captured for the purpose and not yet expired, and a span, which is usually sc.span.
 func (sc *scope) where(p *reader.Params, s span) string {
 	conditions := []string{
-		"tenant_id = " + p.String(sc.project.TenantID),
-		"project_id = " + p.String(sc.project.ID),
+		sc.owners(p),
 		"occurred_at >= " + p.Time(s.from),
 		"occurred_at < " + p.Time(s.to),
 		fmt.Sprintf("bitAnd(purposes, %d) != 0", event.PurposesOf(sc.purpose)),
@@ -60,8 +64,18 @@ func (sc *scope) where(p *reader.Params, s span) string {
 	return strings.Join(conditions, " AND ")
 }
 
+func (sc *scope) owners(p *reader.Params) string {
+	if sc.across != nil {
+		return "project_id IN " + p.Strings(sc.across.projects)
+	}
+	return "tenant_id = " + p.String(sc.project.TenantID) + " AND project_id = " + p.String(sc.project.ID)
+}
+
 // selectRows runs a statement as the tenant, and calls row for each row of its result.
 func (sc *scope) selectRows(ctx context.Context, s reader.Statement, row func(reader.Scan) error) error {
+	if sc.across != nil {
+		return sc.service.platform.Select(ctx, audit.Platform, s, row)
+	}
 	return sc.service.reader.Select(ctx, sc.project.TenantID, s, row)
 }
 

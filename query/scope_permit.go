@@ -1,6 +1,8 @@
 package query
 
 import (
+	"slices"
+
 	"peerlens/internal/event"
 	"peerlens/internal/problem"
 )
@@ -13,9 +15,12 @@ func (sc *scope) permitPurpose(name string) error {
 	return problem.Forbidden("purpose_not_allowed", "The field %s may not be read for the purpose %s.", name, sc.purpose)
 }
 
-// permitAggregates returns a 403 unless an aggregate may read each of the fields.
+// permitAggregates returns a 403 unless an aggregate may read each of the fields, and those of a token's filters.
 // minActors is the size of the smallest group that it may then show, or 0 for any.
 func (sc *scope) permitAggregates(names []string) (minActors int, err error) {
+	for _, f := range fieldsOf(sc.fixed) {
+		names = append(slices.Clip(names), f.policyName)
+	}
 	for _, name := range names {
 		class := sc.policy.Field(name).Class
 		if !class.InAggregates() {

@@ -83,13 +83,17 @@ func (c compiler) events() string {
 			continue
 		}
 		var from string
-		switch s {
-		case plainEvents:
-			from = withMembers(c.params, c.stored(c.span, types...), c.fields())
-		case followedSearches:
-			from = c.followed(withMembers(c.params, c.stored(c.span, types...), c.fields()))
-		case attributedEvents:
-			from = withMembers(c.params, c.attributed(types), c.fields())
+		if s == attributedEvents {
+			from = c.attributed(types)
+		} else {
+			from = c.scope.stored(c.params, c.span, c.fields(), types...)
+		}
+		from = withMembers(c.params, from, c.fields())
+		if c.convertTo != "" {
+			from = withConversion(c.params, from, c.convertTo)
+		}
+		if s == followedSearches {
+			from = c.followed(from)
 		}
 		selects = append(selects, fmt.Sprintf("SELECT %s FROM %s WHERE %s", c.columns(s), from, allOf(c.params, c.filters)))
 	}
@@ -103,9 +107,18 @@ func (c compiler) columns(s source) string {
 		if m.name == revenue {
 			read = append(read, "currency")
 		}
+		if m.field != nil {
+			read = append(read, floatSQL(m.field.text())+" AS "+m.number)
+		}
 	}
 	if c.minActors > 0 {
 		read = append(read, "actor_hash")
+	}
+	if c.minTenants > 0 {
+		read = append(read, "tenant_id")
+	}
+	if c.convertTo != "" {
+		read = append(read, "converted_minor", "converted_currency")
 	}
 	columns := append(distinct(read), fmt.Sprintf("%d AS source", s))
 	for i, d := range c.dimensions {
@@ -121,16 +134,6 @@ func (c compiler) columns(s source) string {
 	return strings.Join(columns, ", ")
 }
 
-// stored returns a subquery of the scope's events of some types, where "" is every type.
-// The warehouse reads only the columns that the statement goes on to use.
-func (c compiler) stored(s span, types ...string) string {
-	where := c.scope.where(c.params, s)
-	if !slices.Contains(types, "") {
-		where += " AND event_type IN " + c.params.Strings(distinct(types))
-	}
-	return "(SELECT *, toUnixTimestamp64Milli(occurred_at) AS ms FROM silver WHERE " + where + ")"
-}
-
 // followed gives each search the column TYPE_ms: the time of the first event of that type and query_id from
 // the search on, or 0. An ASOF join yields one row for each search, however many events share the id.
 func (c compiler) followed(searches string) string {
@@ -138,7 +141,7 @@ func (c compiler) followed(searches string) string {
 	sql := searches + " AS searches"
 	for _, by := range c.followers() {
 		sql += fmt.Sprintf("\nASOF LEFT JOIN (SELECT query_id AS %[1]s_id, ms AS %[1]s_ms FROM %[2]s WHERE %[3]s) AS %[1]s"+
-			" ON query_id = %[1]s_id AND ms <= %[1]s_ms", by, c.stored(later, by), hasQueryID)
+			" ON query_id = %[1]s_id AND ms <= %[1]s_ms", by, c.scope.stored(c.params, later, nil, by), hasQueryID)
 	}
 	return sql
 }
@@ -148,16 +151,24 @@ func (c compiler) followed(searches string) string {
 // It sorts searches and events together, which is faster than a join and can spill to disk.
 func (c compiler) attributed(types []string) string {
 	columns := c.inheritedColumns()
-	var taken []string
+	fixed := fieldsOf(c.scope.fixed)
+	var offered, taken []string
 	for i, column := range columns {
+		// A search outside a token's filters gives it nothing to see, only what those filters need to judge the event.
+		shown := allOf(c.params, c.scope.fixed)
+		if slices.ContainsFunc(fixed, func(f field) bool { return f.column == column }) {
+			shown = "1"
+		}
+		offered = append(offered, fmt.Sprintf("if(%s, %s, '')", shown, column))
 		taken = append(taken, fmt.Sprintf("if(own.%[1]s = '' AND ms - latest.1 <= %[2]d, latest.%[3]d, own.%[1]s) AS %[1]s",
 			column, attributionWindow.Milliseconds(), i+2))
 	}
 	const isSearch = "event_type = '" + event.TypeSearch + "'"
 	earlier := span{from: c.span.from.Add(-attributionWindow), to: c.span.to}
-	sorted := fmt.Sprintf("SELECT *, anyLastIf((ms, %[1]s), %[2]s AND %[3]s) "+
+	sorted := fmt.Sprintf("SELECT * EXCEPT ('^member_'), anyLastIf((ms, %[1]s), %[2]s AND %[3]s) "+
 		"OVER (PARTITION BY query_id ORDER BY ms, NOT (%[2]s), event_id ROWS UNBOUNDED PRECEDING) AS latest FROM %[4]s",
-		strings.Join(columns, ", "), isSearch, hasQueryID, c.stored(earlier, append(types, event.TypeSearch)...))
+		strings.Join(offered, ", "), isSearch, hasQueryID,
+		withMembers(c.params, c.scope.stored(c.params, earlier, c.fields(), append(types, event.TypeSearch)...), fixed))
 	return fmt.Sprintf("(SELECT own.* EXCEPT (%s), %s FROM (%s) AS own WHERE NOT (%s) AND occurred_at >= %s)",
 		strings.Join(columns, ", "), strings.Join(taken, ", "), sorted, isSearch, c.params.Time(c.span.from))
 }

@@ -55,7 +55,7 @@ func (a *App) open(ctx context.Context) error {
 		return err
 	}
 	a.Query, err = query.Open(ctx, query.Config{
-		DB: a.DB, Audit: a.Audit, Plans: a.Plans, Policies: a.Policies, Reader: logins.reader, Log: a.Log,
+		DB: a.DB, Audit: a.Audit, Plans: a.Plans, Policies: a.Policies, Reader: logins.reader, Platform: logins.platform, Log: a.Log,
 	})
 	if err != nil {
 		return err

@@ -60,8 +60,8 @@ type Reader struct {
 	selects, streams turns
 }
 
-// Open connects, and fails unless the row filter holds on each of warehouse.ReaderTables.
-func Open(ctx context.Context, endpoint warehouse.Endpoint) (*Reader, error) {
+// OpenUnfiltered connects with a login that sees every tenant's rows, for staff's aggregates.
+func OpenUnfiltered(endpoint warehouse.Endpoint) (*Reader, error) {
 	options, err := endpoint.Options()
 	if err != nil {
 		return nil, err
@@ -70,10 +70,18 @@ func Open(ctx context.Context, endpoint warehouse.Endpoint) (*Reader, error) {
 	if err != nil {
 		return nil, scrub(err)
 	}
-	r := &Reader{conn: conn, selects: turns{each: selectsPerTenant}, streams: turns{each: streamsPerTenant}}
+	return &Reader{conn: conn, selects: turns{each: selectsPerTenant}, streams: turns{each: streamsPerTenant}}, nil
+}
+
+// Open connects, and fails unless the row filter holds on each of warehouse.ReaderTables.
+func Open(ctx context.Context, endpoint warehouse.Endpoint) (*Reader, error) {
+	r, err := OpenUnfiltered(endpoint)
+	if err != nil {
+		return nil, err
+	}
 	for _, table := range warehouse.ReaderTables {
 		if err := r.proveRowFilter(ctx, table); err != nil {
-			_ = conn.Close()
+			_ = r.Close()
 			return nil, fmt.Errorf("checking the reader's row filter on %s: %w", table, err)
 		}
 	}

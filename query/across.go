@@ -1,0 +1,78 @@
+package query
+
+import (
+	"cmp"
+	"context"
+
+	"peerlens/auth"
+	"peerlens/internal/event"
+	"peerlens/internal/store"
+	"peerlens/query/internal/reader"
+)
+
+// MinGroupTenants is the fewest tenants that a number shown to staff can come from.
+const MinGroupTenants = 10
+
+const actionAcross = "query.across"
+
+// across is the projects that a question of staff's covers.
+type across struct{ projects []string }
+
+// AskAcross answers a question of staff's over all tenants, under one of their purposes. Each metric in
+// each row needs events from MinGroupTenants tenants, and is otherwise null; a group with no metric left is absent.
+func (s *Service) AskAcross(ctx context.Context, p auth.Principal, q Question) (*Answer, error) {
+	c, invalid := q.check()
+	c.minTenants = MinGroupTenants
+	purpose := event.PlatformAnalytics
+	if p.Role() == auth.RoleCompliance {
+		purpose = event.ComplianceAudit
+	}
+	var answer *Answer
+	err := s.gate(ctx, p, read{
+		action: actionAcross, needs: auth.AskAcross, purpose: cmp.Or(q.Purpose, purpose),
+		limiter: s.questions, during: q.Range, shape: c.shape(), invalid: invalid,
+	}, func(sc *scope) (err error) {
+		if err := c.chooseProjects(ctx, sc); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, reader.Timeout)
+		defer cancel()
+		if answer, err = (&asking{checked: c, scope: sc}).answer(ctx); err != nil {
+			return err
+		}
+		answer.Meta.MinGroupTenants = MinGroupTenants
+		sc.note("rows", len(answer.Rows))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return answer, nil
+}
+
+// RefuseAcross audits a question of staff's that could not be decoded, and returns the error to answer with.
+func (s *Service) RefuseAcross(ctx context.Context, p auth.Principal, cause error) error {
+	return s.gate(ctx, p, read{action: actionAcross, needs: auth.AskAcross, invalid: cause}, func(*scope) error { return cause })
+}
+
+// chooseProjects covers each project whose schemas allow the question. One that keeps a field back is left out
+// and does not refuse it for all. If any project makes a field a quasi-identifier, groups need enough actors too.
+func (c *checked) chooseProjects(ctx context.Context, sc *scope) error {
+	// An event captured for training stops counting for it when its tenant withdraws.
+	projects, err := store.All[store.Project](ctx, sc.service.db, store.SelectProjects+`WHERE t.ml_training OR $1`, sc.purpose != event.MLTraining)
+	if err != nil {
+		return err
+	}
+	for _, project := range projects {
+		policy, err := sc.service.policies.For(ctx, project)
+		if err != nil {
+			return err
+		}
+		own := *c
+		if own.permit(&scope{policy: policy, purpose: sc.purpose}) == nil {
+			sc.across.projects = append(sc.across.projects, project.ID)
+			c.minActors = max(c.minActors, own.minActors)
+		}
+	}
+	return nil
+}
