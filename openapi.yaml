@@ -480,8 +480,8 @@ paths:
       operationId: ask
       summary: Ask for metrics, by dimension and over time
       description: |
-        Needs a read or admin key. docs/questions.md defines each metric. Besides the usual problems:
-        400 `mixed_currencies`, 400 `too_many_rows` past 10,000 rows, and 422 `too_heavy` past 30 s or the memory limit.
+        Needs a read key, an admin key or a scoped token. docs/questions.md defines each metric. Besides the usual problems:
+        400 `mixed_currencies` or `missing_rate`, 400 `too_many_rows` past 10,000 rows, and 422 `too_heavy` past 30 s or the memory limit.
       parameters:
         - $ref: "#/components/parameters/Project"
       requestBody:
@@ -490,6 +490,36 @@ paths:
           application/json:
             schema: {$ref: "#/components/schemas/Question"}
             example: {metrics: [searches, ctr], dimensions: [query], period: 7d, limit: 10}
+      responses:
+        "200":
+          description: The whole answer.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Answer"}
+        default: {$ref: "#/components/responses/Problem"}
+    options:
+      tags: [Questions]
+      operationId: preflightQuery
+      summary: CORS preflight, for a scoped token in a browser
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      responses:
+        "204": {description: Any page may ask.}
+  /v1/staff/query:
+    post:
+      tags: [Staff]
+      operationId: askAcross
+      summary: Ask for metrics across all tenants
+      description: |
+        Takes a staff key, under one of its purposes: by default `platform_analytics` for an operator and
+        `compliance_audit` for compliance. A number that comes from fewer than 10 tenants is null.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Question"}
+            example: {metrics: [searches, ctr], dimensions: [client_geo_class], period: 30d}
       responses:
         "200":
           description: The whole answer.
@@ -611,6 +641,60 @@ paths:
                   rates: {type: array, items: {$ref: "#/components/schemas/CurrencyRate"}}
                   next: {type: string, nullable: true}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/projects/{project}/tokens:
+    post:
+      tags: [Questions]
+      operationId: mintToken
+      summary: Mint a scoped token
+      description: |
+        Takes an admin key. The token asks questions, funnels and retention of this project only, under filters that
+        its holder cannot lift. It ends when it expires, or when the key that minted it stops working.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                filters: {type: array, maxItems: 32, items: {$ref: "#/components/schemas/Filter"}}
+                expires_in: {type: integer, minimum: 1, maximum: 86400, default: 3600, description: Seconds.}
+            example: {filters: [{field: attributes.shop, op: eq, value: north}], expires_in: 900}
+      responses:
+        "201":
+          description: The token, a JWT. Its holder can read the filters in it.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, token, expires_at]
+                properties:
+                  id: {type: string, description: The actor in the audit log.}
+                  token: {type: string}
+                  expires_at: {type: string, format: date-time}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/projects/{project}/funnel:
+    options:
+      tags: [Questions]
+      operationId: preflightFunnel
+      summary: CORS preflight, for a scoped token in a browser
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      responses:
+        "204": {description: Any page may ask.}
+  /v1/projects/{project}/retention:
+    options:
+      tags: [Questions]
+      operationId: preflightRetention
+      summary: CORS preflight, for a scoped token in a browser
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      responses:
+        "204": {description: Any page may ask.}
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer}
@@ -954,20 +1038,36 @@ components:
           type: array
           minItems: 1
           uniqueItems: true
-          items:
-            type: string
-            enum: [events, actors, sessions, searches, clicks, conversions, ctr, conversion_rate, no_click_rate, no_results_rate, avg_click_position, revenue_minor, latency_p50, latency_p95, latency_p99]
+          maxItems: 32
+          description: |
+            `events`, `actors`, `sessions`, `searches`, `clicks`, `conversions`, `ctr`, `conversion_rate`, `no_click_rate`,
+            `no_results_rate`, `avg_click_position`, `revenue_minor`, `latency_p50`, `latency_p95`, `latency_p99`;
+            or `sum(FIELD)`, `mean(FIELD)` and `p1(FIELD)` to `p99(FIELD)` of a numeric field.
+          items: {type: string}
         dimensions:
           type: array
           maxItems: 8
           uniqueItems: true
-          description: Standard fields by their bare name, `attributes.KEY` or `context.KEY`.
+          description: Standard fields by their bare name, `attributes.KEY`, `context.KEY`, `property.KEY` or `supplier.KEY`.
           items: {type: string}
         filters:
           type: array
           maxItems: 32
           description: All must hold.
           items: {$ref: "#/components/schemas/Filter"}
+        having:
+          type: array
+          maxItems: 32
+          description: Keeps the groups whose metrics, over the whole range, meet all of these.
+          items:
+            type: object
+            required: [metric, op, value]
+            additionalProperties: false
+            properties:
+              metric: {type: string, description: One of `metrics`.}
+              op: {type: string, enum: [eq, neq, gt, gte, lt, lte]}
+              value: {type: number}
+        currency: {type: string, description: "Converts `revenue_minor` to this currency, at the operator's rates for each event's day."}
         period:
           type: string
           enum: [24h, 7d, 30d, 90d]
@@ -1017,6 +1117,7 @@ components:
                 limited: {type: boolean, description: Whether `limit` left groups out.}
                 currency: {type: string, description: "The currency of `revenue_minor`, unless that is a dimension."}
                 min_group_actors: {type: integer, description: Present when groups with fewer actors are hidden.}
+                min_group_tenants: {type: integer, description: Present when numbers from fewer tenants are hidden.}
                 previous: {$ref: "#/components/schemas/CoveredRange"}
                 last_stored_at: {type: string, format: date-time, nullable: true, description: When the project last stored an event.}
     AnswerRow:
