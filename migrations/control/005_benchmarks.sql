@@ -18,7 +18,7 @@ CREATE TABLE benchmarks (
 );
 
 -- The one publication of a metric and month that a tenant may give to and read, whatever group it moves to.
--- Every tenant of a group is seated, so a row does not say that its tenant gave a value.
+-- Tenants with too few events are seated too, so a row does not say that its tenant gave a value.
 CREATE TABLE benchmark_seats (
     tenant_id  TEXT NOT NULL REFERENCES tenants (id) ON DELETE CASCADE,
     metric     TEXT NOT NULL,

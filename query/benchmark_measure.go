@@ -1,0 +1,100 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"peerlens/internal/store"
+	"peerlens/query/internal/bands"
+)
+
+// measurable is one tenant's projects, each as a question for the rate under that project's own scope.
+// Asking each apart keeps a query_id from linking events of two projects.
+type measurable []asking
+
+// open returns a 403 if the schemas of any of the projects forbid the rate.
+// The scopes have no plan, so no plan's history cuts what a peer gives.
+func (b *benchmarking) open(ctx context.Context, projects []store.Project) (tenant measurable, err error) {
+	for _, project := range projects {
+		sc := &scope{service: b.scope.service, project: project, purpose: b.scope.purpose, now: b.scope.now}
+		if sc.policy, err = sc.service.policies.For(ctx, project); err != nil {
+			return nil, err
+		}
+		c := checked{metrics: []metric{b.metric}}
+		if err := c.permit(sc); err != nil {
+			return nil, err
+		}
+		tenant = append(tenant, asking{checked: c, scope: sc})
+	}
+	return tenant, nil
+}
+
+// denominator counts a rate's population. It needs no join, so it costs far less than the rate.
+func denominator(rate metric) metric {
+	return metric{name: "denominator", of: rate.of, column: rate.column, having: rate.having, sql: countSQL, whole: true}
+}
+
+// totals returns the rate's denominator in each of some rising months, with one statement for each project.
+func (t measurable) totals(ctx context.Context, months []time.Time) ([]int64, error) {
+	totals := make([]int64, len(months))
+	if len(months) == 0 {
+		return totals, nil
+	}
+	whole := pass{span: span{from: months[0], to: monthAfter(months[len(months)-1])}}
+	for month := whole.span.from; month.Before(whole.span.to); month = monthAfter(month) {
+		whole.starts = append(whole.starts, month)
+	}
+	for _, project := range t {
+		project.metrics = []metric{denominator(project.metrics[0])}
+		cells, err := project.run(ctx, whole)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range cells {
+			if i := slices.IndexFunc(months, time.UnixMilli(c.bucket).Equal); i >= 0 {
+				total, err := cellNumber[int64](c, 0)
+				if err != nil {
+					return nil, err
+				}
+				totals[i] += total
+			}
+		}
+	}
+	return totals, nil
+}
+
+// rate sums the numerators and denominators of a month over the projects.
+func (t measurable) rate(ctx context.Context, month time.Time) (sum bands.Rate, err error) {
+	for _, project := range t {
+		project.metrics = []metric{denominator(project.metrics[0]), project.metrics[0]}
+		cells, err := project.run(ctx, pass{span: span{from: month, to: monthAfter(month)}})
+		if err != nil {
+			return sum, err
+		}
+		for _, c := range cells {
+			total, err := cellNumber[int64](c, 0)
+			if err != nil {
+				return sum, err
+			}
+			rate, err := cellNumber[float64](c, 1)
+			if err != nil {
+				return sum, err
+			}
+			// The rate is one division of two counts far below 2^50, so rounding gives the numerator exactly.
+			sum.Hits += int64(math.Round(rate * float64(total)))
+			sum.Total += total
+		}
+	}
+	return sum, nil
+}
+
+// cellNumber reads one of a cell's metrics. An empty population is 0.
+func cellNumber[N int64 | float64](c cell, i int) (n N, err error) {
+	if c.metrics[i] != "" {
+		_, err = fmt.Sscan(c.metrics[i], &n)
+	}
+	return n, err
+}
