@@ -37,33 +37,39 @@ func denominator(rate metric) metric {
 	return metric{name: "denominator", of: rate.of, column: rate.column, having: rate.having, sql: countSQL, whole: true}
 }
 
-// totals returns the rate's denominator in each of some rising months, with one statement for each project.
+// totals returns the rate's denominator in each of some rising months. It counts each unbroken run of
+// them with one statement for each project, and reads none of the months between.
 func (t measurable) totals(ctx context.Context, months []time.Time) ([]int64, error) {
 	totals := make([]int64, len(months))
-	if len(months) == 0 {
-		return totals, nil
-	}
-	whole := pass{span: span{from: months[0], to: monthAfter(months[len(months)-1])}}
-	for month := whole.span.from; month.Before(whole.span.to); month = monthAfter(month) {
-		whole.starts = append(whole.starts, month)
-	}
-	for _, project := range t {
-		project.metrics = []metric{denominator(project.metrics[0])}
-		cells, err := project.run(ctx, whole)
-		if err != nil {
+	for from, to := 0, 1; to <= len(months); to++ {
+		if to < len(months) && months[to].Equal(monthAfter(months[to-1])) {
+			continue
+		}
+		if err := t.count(ctx, months[from:to], totals[from:to]); err != nil {
 			return nil, err
 		}
-		for _, c := range cells {
-			if i := slices.IndexFunc(months, time.UnixMilli(c.bucket).Equal); i >= 0 {
-				total, err := cellNumber[int64](c, 0)
-				if err != nil {
-					return nil, err
-				}
-				totals[i] += total
-			}
-		}
+		from = to
 	}
 	return totals, nil
+}
+
+// count adds the denominators of consecutive months to totals.
+func (t measurable) count(ctx context.Context, months []time.Time, totals []int64) error {
+	for _, project := range t {
+		project.metrics = []metric{denominator(project.metrics[0])}
+		cells, err := project.run(ctx, pass{span: span{from: months[0], to: monthAfter(months[len(months)-1])}, starts: months})
+		if err != nil {
+			return err
+		}
+		for _, c := range cells {
+			total, err := cellNumber[int64](c, 0)
+			if err != nil {
+				return err
+			}
+			totals[slices.IndexFunc(months, time.UnixMilli(c.bucket).Equal)] += total
+		}
+	}
+	return nil
 }
 
 // rate sums the numerators and denominators of a month over the projects.

@@ -176,12 +176,13 @@ func testOwnOverProjects(t *testing.T, s *apptest.Server) {
 func testBenchmarkSeries(t *testing.T, s *apptest.Server) {
 	n := peerGroup(t, s, "series", 20, 10)[0]
 	n.Send(ratedSearches(present.Add(-time.Hour), 30, 100)...)
+	single := benchmarkOf(n, octoberCTR) // leaves a gap in the months that the series must count
 	var series query.BenchmarkSeries
 	n.Call("GET", "/benchmarks/series?metric=ctr", nil).Decode(200, &series)
 	require.Len(t, series.Months, 13)
 	require.Equal(t, "2025-12", series.Months[0].Month)
 	full, empty, open := series.Months[10], series.Months[11], series.Months[12]
-	require.Equal(t, query.BenchmarkMonth{Month: "2026-10", Benchmark: benchmarkOf(n, octoberCTR)}, full)
+	require.Equal(t, query.BenchmarkMonth{Month: "2026-10", Benchmark: single}, full)
 	require.Less(t, full.P25.Low, full.P75.Low)
 	require.Equal(t, []string{"too_few_peers", "too_few_events"}, []string{empty.Reason.Code, empty.OwnReason.Code})
 	require.Equal(t, []any{"month_not_closed", 0.3}, []any{open.Reason.Code, *open.Own})
