@@ -1,0 +1,145 @@
+package query
+
+import (
+	"context"
+	"fmt"
+
+	"peerlens/auth"
+	"peerlens/internal/event"
+	"peerlens/query/internal/reader"
+)
+
+const actionFunnel = "funnel"
+
+// The limits of a Funnel.
+const (
+	MaxFunnelSteps         = 10
+	MaxFunnelWindowSeconds = 366 * 24 * 60 * 60
+	MaxFunnelGroups        = 1000
+)
+
+// Funnel asks how far actors, or sessions, get through a series of steps. The range bounds the first step only.
+type Funnel struct {
+	Range
+	Steps []Step `json:"steps"`
+	// Filters must hold for the event of every step.
+	Filters []Filter `json:"filters,omitempty"`
+	// WindowSeconds is how long an attempt lasts from its first step, ends included. nil is a day.
+	WindowSeconds *int64 `json:"window_seconds,omitempty"`
+	// By is actor, the default, or session.
+	By string `json:"by,omitempty"`
+	// Breakdown names a field of the best attempt's first event, to group by.
+	Breakdown string `json:"breakdown,omitempty"`
+	// Limit keeps that many groups of the breakdown, the largest at the first step. 0 keeps 10.
+	Limit int `json:"limit,omitempty"`
+}
+
+// Step selects events by one of EventName and EventType, and by all of Filters.
+type Step struct {
+	EventName string   `json:"event_name,omitempty"`
+	EventType string   `json:"event_type,omitempty"`
+	Filters   []Filter `json:"filters,omitempty"`
+}
+
+// FunnelAnswer is the whole answer to a Funnel.
+type FunnelAnswer struct {
+	// Steps covers every group, those past the limit too.
+	Steps []StepResult `json:"steps"`
+	// Groups is there with Breakdown, the largest first.
+	Groups []FunnelGroup `json:"groups,omitzero"`
+	Meta   FunnelMeta    `json:"meta"`
+}
+
+// StepResult is one step's numbers. A count is nil only where it is hidden to protect a small group.
+type StepResult struct {
+	// Count is how many reached the step.
+	Count *int64 `json:"count"`
+	// Of those who did not reach the next step, Open still can and Dropped cannot. Both are 0 on the last step.
+	Dropped *int64 `json:"dropped"`
+	Open    *int64 `json:"open"`
+	// MedianSeconds is the median time from the step before. It is nil on the first step, and when Count is 0 or nil.
+	MedianSeconds *float64 `json:"median_seconds"`
+}
+
+// FunnelGroup is the funnel of those whose best attempt began with one value, which is typed as in a Row.
+type FunnelGroup struct {
+	Value any          `json:"value"`
+	Steps []StepResult `json:"steps"`
+}
+
+// FunnelMeta says what a funnel covers.
+type FunnelMeta struct {
+	Covered
+	Timezone      string `json:"timezone"`
+	By            string `json:"by"`
+	WindowSeconds int64  `json:"window_seconds"`
+	// Limited says that Limit left groups out.
+	Limited bool `json:"limited"`
+	// MinGroupActors is set when the funnel reads a quasi-identifier, so that counts may be hidden.
+	MinGroupActors int `json:"min_group_actors,omitempty"`
+}
+
+// Funnel answers a funnel about a project, whole or not at all. docs/funnels.md defines the answer.
+func (s *Service) Funnel(ctx context.Context, p auth.Principal, projectID string, q Funnel) (*FunnelAnswer, error) {
+	f, invalid := q.check()
+	var answer *FunnelAnswer
+	err := s.gate(ctx, p, s.stepsRead(actionFunnel, projectID, q.Range, f.shape(), invalid), func(sc *scope) (err error) {
+		if f.minActors, err = sc.permitAggregates(policyNames(f.fields())); err != nil {
+			return err
+		}
+		tally := newFunnelTally(f, sc.now)
+		if !sc.span.empty() {
+			if err := sc.selectRows(ctx, f.compile(sc), tally.scan); err != nil {
+				return err
+			}
+		}
+		if answer, err = tally.answer(sc.span); err != nil {
+			return err
+		}
+		sc.note("rows", len(answer.Steps)*(1+len(answer.Groups)))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return answer, nil
+}
+
+// RefuseFunnel audits a funnel that could not even be decoded, and returns the error to answer with.
+func (s *Service) RefuseFunnel(ctx context.Context, p auth.Principal, projectID string, cause error) error {
+	return s.gate(ctx, p, s.stepsRead(actionFunnel, projectID, Range{}, nil, cause), func(*scope) error { return cause })
+}
+
+// stepsRead describes a funnel or a retention table to the gate.
+func (s *Service) stepsRead(action, projectID string, during Range, shape map[string]any, invalid error) read {
+	return read{
+		action: action, projectID: projectID, needs: auth.ReadAggregates, purpose: event.PartnerFacingAnalytics,
+		limiter: s.questions, during: during, shape: shape, invalid: invalid,
+	}
+}
+
+// compile returns a row for each actor or session with a first step: its trail (see decodeTrail), and a number
+// that stands for its actor, or 0. The warehouse only gathers the events, since its windowFunnel cannot give each
+// step an event of its own in linear time, nor say which attempt was best.
+func (f checkedFunnel) compile(sc *scope) reader.Statement {
+	p := &reader.Params{}
+	matches := fmt.Sprintf("toUInt16(%s AND ms < %s)", allOf(p, f.steps[0]), p.Int(sc.span.to.UnixMilli()))
+	for i := 1; i < len(f.steps); i++ {
+		matches += fmt.Sprintf(" + %d * (%s)", 1<<i, allOf(p, f.steps[i]))
+	}
+	record := fmt.Sprintf("reinterpretAsString(toUInt64(%d + ms * %d + step_bits))", int64(1)<<62, 1<<MaxFunnelSteps)
+	if f.breakdown != nil {
+		record = fmt.Sprintf("concat(%s, if(step_bits %% 2 = 1, concat(toString(length(%[2]s)), ':', %[2]s), '0:'))", record, f.breakdown.text())
+	}
+	key, known, actor := "actor_hash", hasActor, "toUInt64(0)"
+	if f.by == bySession {
+		key, known = "session_id", "session_id != ''"
+	}
+	if f.minActors > 0 {
+		actor = "minIf(sipHash64(actor_hash), " + hasActor + ")"
+	}
+	events := sc.events(p, span{from: sc.span.from, to: sc.span.to.Add(f.window)}, f.fields())
+	return reader.Statement{Params: p, SQL: fmt.Sprintf(
+		"WITH %s AS step_bits SELECT groupConcat(%s), %s FROM %s WHERE %s AND step_bits != 0 AND %s GROUP BY %s HAVING groupBitOr(step_bits) %% 2 = 1",
+		matches, record, actor, events, known, allOf(p, f.filters), key)}
+}

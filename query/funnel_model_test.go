@@ -1,0 +1,152 @@
+package query_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"peerlens/auth"
+	"peerlens/internal/apptest"
+	"peerlens/internal/event"
+	"peerlens/query"
+)
+
+// selects is the definition of an event that can fill a step.
+func selects(step query.Step, shared []query.Filter, e modelEvent) bool {
+	for _, f := range slices.Concat(step.Filters, shared) {
+		if !matches(f, e.context[f.Field]) {
+			return false
+		}
+	}
+	return !e.withheld && (e.name == step.EventName || e.kind() == step.EventType)
+}
+
+func generateStep(r *rand.Rand) query.Step {
+	step := pick(r, query.Step{EventName: event.NameSearch}, query.Step{EventName: event.NameSearch},
+		query.Step{EventName: event.NameClick}, query.Step{EventType: event.TypeConversion})
+	step.Filters = sometimesFilter(r, 2)
+	return step
+}
+
+func sometimesFilter(r *rand.Rand, oneIn int) []query.Filter {
+	if r.IntN(oneIn) > 0 {
+		return nil
+	}
+	return []query.Filter{pick(r, query.Filter{Field: "currency", Op: "eq", Value: "EUR"},
+		query.Filter{Field: "sort", Op: "neq", Value: "price"}, query.Filter{Field: "position", Op: "is_set"})}
+}
+
+// modelPath is an event for each of the first steps.
+type modelPath []modelEvent
+
+func (p modelPath) value(q query.Funnel) string {
+	value, _ := p[0].context[q.Breakdown].(string)
+	return value
+}
+
+// bestPath tries every way to give the steps events of their own.
+func bestPath(q query.Funnel, events []modelEvent, from, to time.Time) (best modelPath) {
+	var extend func(modelPath)
+	extend = func(p modelPath) {
+		if len(p) > 0 && (best == nil || cmp.Or(
+			len(best)-len(p), best[0].at.Compare(p[0].at), cmp.Compare(p.value(q), best.value(q)),
+			slices.CompareFunc(p, best, func(a, b modelEvent) int { return a.at.Compare(b.at) })) < 0) {
+			best = slices.Clone(p)
+		}
+		for _, e := range events {
+			switch {
+			case len(p) == len(q.Steps) || !selects(q.Steps[len(p)], q.Filters, e):
+			case len(p) == 0 && (e.at.Before(from) || !e.at.Before(to)):
+			case len(p) > 0 && (e.at.Before(p[len(p)-1].at) || e.at.Sub(p[0].at).Seconds() > float64(*q.WindowSeconds)):
+			case !slices.ContainsFunc(p, func(used modelEvent) bool { return used.id == e.id }):
+				extend(append(p, e))
+			}
+		}
+	}
+	extend(nil)
+	return best
+}
+
+func modelSteps(q query.Funnel, paths []modelPath) (results []query.StepResult) {
+	for i := range q.Steps {
+		r := query.StepResult{Count: new(int64), Dropped: new(int64), Open: new(int64)}
+		var took []time.Duration
+		for _, p := range paths {
+			if len(p) <= i {
+				continue
+			}
+			*r.Count++
+			if i > 0 {
+				took = append(took, p[i].at.Sub(p[i-1].at))
+			}
+			switch {
+			case len(p) > i+1 || len(p) == len(q.Steps):
+			case present.Sub(p[0].at).Seconds() <= float64(*q.WindowSeconds):
+				*r.Open++
+			default:
+				*r.Dropped++
+			}
+		}
+		if slices.Sort(took); len(took) > 0 {
+			r.MedianSeconds = new(float64(took[len(took)/2]+took[(len(took)-1)/2]) / 2e9)
+		}
+		results = append(results, r)
+	}
+	return results
+}
+
+func tryFunnel(n apptest.Tenant, q query.Funnel) (*query.FunnelAnswer, error) {
+	return n.Server.Query.Funnel(context.Background(), auth.OnBehalfOf(n.TenantID, "test"), n.ProjectID, q)
+}
+
+func TestFunnelEqualsTheModel(t *testing.T) {
+	s := startAtPresent(t)
+	r, start := rand.New(rand.NewPCG(3, 4)), monday.AddDate(0, 0, 13)
+	tenant, events := s.Tenant(t, "enterprise"), generateEvents(r, 1500, start, 1)
+	for i := range events {
+		events[i].actor = pick(r, "", fmt.Sprint("u", r.IntN(50)), fmt.Sprint("u", r.IntN(150)))
+	}
+	sendEvents(r, tenant, events)
+	sendEvents(r, s.Tenant(t, "enterprise"), generateEvents(r, 500, start, 1))
+
+	for seed := range uint64(60) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		from := start.Add(time.Duration(r.IntN(3)) * 6 * time.Hour)
+		to := from.Add(time.Duration(1+r.IntN(3)) * 6 * time.Hour)
+		q := query.Funnel{
+			Range: query.Range{From: from.Format(time.RFC3339), To: to.Format(time.RFC3339)}, Filters: sometimesFilter(r, 4),
+			WindowSeconds: new(pick[int64](r, 1, 6*3600, 12*3600, 24*3600)), By: pick(r, "actor", "session"), Breakdown: pick(r, "", "query"),
+		}
+		for range 2 + r.IntN(4) {
+			q.Steps = append(q.Steps, generateStep(r))
+		}
+		trails, groups := map[string][]modelEvent{}, map[string][]modelPath{}
+		for _, e := range events {
+			who := map[string]string{"actor": e.actor, "session": e.session}[q.By]
+			trails[who] = append(trails[who], e)
+		}
+		delete(trails, "")
+		var all []modelPath
+		for _, trail := range trails {
+			if p := bestPath(q, trail, from, to); p != nil {
+				all, groups[p.value(q)] = append(all, p), append(groups[p.value(q)], p)
+			}
+		}
+		answer, err := tryFunnel(tenant, q)
+		require.NoError(t, err)
+		require.Equal(t, modelSteps(q, all), answer.Steps, "seed %d", seed)
+		if q.Breakdown != "" {
+			require.Len(t, answer.Groups, len(groups), "seed %d", seed)
+		}
+		for _, g := range answer.Groups {
+			value, _ := g.Value.(string)
+			require.Equal(t, modelSteps(q, groups[value]), g.Steps, "seed %d, group %q", seed, value)
+		}
+	}
+}

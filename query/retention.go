@@ -1,0 +1,172 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"peerlens/auth"
+	"peerlens/internal/problem"
+	"peerlens/query/internal/reader"
+)
+
+const actionRetention = "retention"
+
+// MaxCohorts is the most periods that a retention table covers.
+const MaxCohorts = 400
+
+// Retention asks how many actors come back in each period after their first.
+type Retention struct {
+	Range
+	Start  Step `json:"start"`
+	Return Step `json:"return"`
+	// Filters must hold for both events.
+	Filters []Filter `json:"filters,omitempty"`
+	// Interval is day, week or month.
+	Interval string `json:"interval"`
+}
+
+// RetentionAnswer is the whole answer to a Retention: a cohort for each period of the range, the oldest first.
+type RetentionAnswer struct {
+	Cohorts []Cohort      `json:"cohorts"`
+	Meta    RetentionMeta `json:"meta"`
+}
+
+// Cohort is the actors whose first start event in all readable history lies in one period.
+type Cohort struct {
+	Start time.Time `json:"start"`
+	// Counts[0] is the cohort's size, and Counts[n] how many returned n periods later.
+	// A count is nil only where it is hidden to protect a small group.
+	Counts []*int64 `json:"counts"`
+	// UnfinishedFrom is the index of the first count whose period is cut short by the range or the present, or nil.
+	UnfinishedFrom *int `json:"unfinished_from"`
+}
+
+// RetentionMeta says what a retention table covers. From is moved back to the start of the first period.
+type RetentionMeta struct {
+	Covered
+	Timezone string `json:"timezone"`
+	// MinGroupActors is set when the table reads a quasi-identifier, so that counts may be hidden.
+	MinGroupActors int `json:"min_group_actors,omitempty"`
+}
+
+// Retention answers with a project's retention table, whole or not at all. docs/funnels.md defines the answer.
+func (s *Service) Retention(ctx context.Context, p auth.Principal, projectID string, q Retention) (*RetentionAnswer, error) {
+	r, invalid := q.check()
+	shape := r.shape()
+	shape["interval"] = r.interval
+	var answer *RetentionAnswer
+	err := s.gate(ctx, p, s.stepsRead(actionRetention, projectID, q.Range, shape, invalid), func(sc *scope) (err error) {
+		if r.minActors, err = sc.permitAggregates(policyNames(r.fields())); err != nil {
+			return err
+		}
+		if answer, err = r.answer(ctx, sc); err != nil {
+			return err
+		}
+		sc.note("rows", len(answer.Cohorts))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return answer, nil
+}
+
+// RefuseRetention audits a Retention that could not even be decoded, and returns the error to answer with.
+func (s *Service) RefuseRetention(ctx context.Context, p auth.Principal, projectID string, cause error) error {
+	return s.gate(ctx, p, s.stepsRead(actionRetention, projectID, Range{}, nil, cause), func(*scope) error { return cause })
+}
+
+// checkedRetention is a valid Retention. Its steps are the start and the return.
+type checkedRetention struct {
+	selection
+	interval interval
+	// minActors, if not 0, is the fewest actors that a count may reveal.
+	minActors int
+}
+
+func (q Retention) check() (r checkedRetention, err error) {
+	r.selection, err = checkSelection([]Step{q.Start, q.Return}, func(i int) string { return []string{"start", "return"}[i] }, q.Filters)
+	if err != nil {
+		return r, err
+	}
+	if !slices.Contains([]interval{daily, weekly, monthly}, interval(q.Interval)) {
+		return r, problem.Invalid("interval must be day, week or month.")
+	}
+	r.interval = interval(q.Interval)
+	return r, nil
+}
+
+func (r checkedRetention) answer(ctx context.Context, sc *scope) (*RetentionAnswer, error) {
+	covered, starts := sc.span, r.interval.starts(sc.span, MaxCohorts)
+	if len(starts) > MaxCohorts {
+		return nil, problem.Invalid("The range may cover at most %d periods. Ask for a longer interval, or a later from.", MaxCohorts)
+	}
+	cohorts := make([]Cohort, len(starts))
+	if len(starts) > 0 {
+		covered.from = starts[0]
+		covered = sc.readable(covered)
+		counts, err := r.count(ctx, sc, starts)
+		if err != nil {
+			return nil, err
+		}
+		unfinished := slices.IndexFunc(starts, func(start time.Time) bool {
+			end := r.interval.next(start)
+			return end.After(covered.to) || end.After(sc.now)
+		})
+		for i, start := range starts {
+			cohorts[i] = Cohort{Start: start, Counts: r.hideSmall(counts[i])}
+			if unfinished >= 0 {
+				cohorts[i].UnfinishedFrom = new(max(0, unfinished-i))
+			}
+		}
+	}
+	meta := RetentionMeta{Covered: covered.covered(), Timezone: covered.from.Location().String(), MinGroupActors: r.minActors}
+	return &RetentionAnswer{Cohorts: cohorts, Meta: meta}, nil
+}
+
+// count returns each cohort's counts.
+func (r checkedRetention) count(ctx context.Context, sc *scope, starts []time.Time) ([][]int64, error) {
+	counts, index := make([][]int64, len(starts)), map[int64]int{}
+	for i, start := range starts {
+		counts[i], index[start.UnixMilli()] = make([]int64, len(starts)-i), i
+	}
+	return counts, sc.selectRows(ctx, r.compile(sc, starts), func(scan reader.Scan) error {
+		var cohort, period, actors int64
+		if err := scan(&cohort, &period, &actors); err != nil {
+			return err
+		}
+		counts[index[cohort]][index[period]-index[cohort]] = actors
+		return nil
+	})
+}
+
+// compile returns rows of a cohort's start, a period's start, and a number of actors.
+// In its own period, every actor of a cohort counts.
+func (r checkedRetention) compile(sc *scope, starts []time.Time) reader.Statement {
+	p := &reader.Params{}
+	history := sc.readable(span{from: earliest, to: sc.span.to})
+	return reader.Statement{Params: p, SQL: fmt.Sprintf(`WITH CAST([%[1]s] AS Array(Int64)) AS period_starts
+SELECT roundDown(first_ms, period_starts) AS cohort,
+	arrayJoin(arrayPushBack(arrayFilter(later -> later > cohort, returns), cohort)) AS period, toInt64(count())
+FROM (
+	WITH %[3]s AS is_start, %[4]s AND ms >= %[2]s AS is_return
+	SELECT minIf(ms, is_start) AS first_ms, groupUniqArrayIf(roundDown(ms, period_starts), is_return) AS returns
+	FROM %[5]s WHERE %[6]s AND (is_start OR is_return) AND %[7]s
+	GROUP BY actor_hash HAVING max(is_start) AND first_ms >= %[2]s
+) GROUP BY cohort, period`,
+		joinNumbers(starts, time.Time.UnixMilli), p.Int(starts[0].UnixMilli()), allOf(p, r.steps[0]), allOf(p, r.steps[1]),
+		sc.events(p, history, r.fields()), hasActor, allOf(p, r.filters))}
+}
+
+// hideSmall leaves out each count that is small, or that leaves a small rest of its cohort.
+func (r checkedRetention) hideSmall(counts []int64) []*int64 {
+	shown, least := make([]*int64, len(counts)), int64(r.minActors)
+	for n, count := range counts {
+		if rest := counts[0] - count; count >= least && (rest == 0 || rest >= least) {
+			shown[n] = &counts[n]
+		}
+	}
+	return shown
+}
