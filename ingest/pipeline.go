@@ -10,6 +10,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"time"
 
 	"peerlens/ingest/internal/loader"
 	"peerlens/internal/policies"
@@ -49,3 +50,10 @@ func (p *Pipeline) Run(ctx context.Context) {
 
 // Drain returns once everything committed so far can be queried.
 func (p *Pipeline) Drain(ctx context.Context) error { return loader.Wait(ctx, p.DB) }
+
+// Reprocess restores from bronze the events that silver has lost, and returns how many. It covers those that
+// occurred from from to to, in one project or, with "", in all. They keep their sequence numbers,
+// so nothing is billed or delivered again.
+func (p *Pipeline) Reprocess(ctx context.Context, projectID string, from, to time.Time) (int, error) {
+	return p.loader.Restore(ctx, loader.Restoration{ProjectID: projectID, From: from, To: to})
+}

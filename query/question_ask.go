@@ -133,11 +133,7 @@ func (a *asking) run(ctx context.Context, p pass) (cells []cell, err error) {
 	if p.span.empty() {
 		return nil, nil
 	}
-	err = a.scope.selectRows(ctx, compile(a.checked, a.scope, p), func(scan reader.Scan) error {
-		c, err := scanCell(scan)
-		cells = append(cells, c)
-		return err
-	})
+	cells, err = a.cells(ctx, p)
 	if err != nil || len(cells) == 0 {
 		return nil, err
 	}

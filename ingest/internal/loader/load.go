@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"peerlens/internal/event"
+	"peerlens/internal/gold"
 	"peerlens/internal/ledger"
 	"peerlens/internal/store"
 )
@@ -101,12 +102,13 @@ func (l *load) stillOpen(ctx context.Context, db *store.DB) error {
 // finish records that the stored events, which are in the order of Seq, are in silver and the others were repeats.
 func (l *load) finish(ctx context.Context, db *store.DB, stored []*event.Event) error {
 	tally, repeats, lastSeq := ledger.Tally{}, map[string]string{}, map[string]uint64{}
+	rest := stored
 	for _, b := range l.batches {
 		var dropped big.Int
 		var kept int64
 		for i := range b.Events {
-			if len(stored) > 0 && stored[0].Seq == b.FirstSeq+i {
-				lastSeq[b.ProjectID], stored, kept = stored[0].Seq, stored[1:], kept+1
+			if len(rest) > 0 && rest[0].Seq == b.FirstSeq+i {
+				lastSeq[b.ProjectID], rest, kept = rest[0].Seq, rest[1:], kept+1
 			} else {
 				dropped.SetBit(&dropped, int(i), 1)
 			}
@@ -131,6 +133,9 @@ func (l *load) finish(ctx context.Context, db *store.DB, stored []*event.Event) 
 				ON CONFLICT (project_id) DO UPDATE SET last_seq = $2, stored_at = $3`, project, seq, store.At(tx.Now())); err != nil {
 				return err
 			}
+		}
+		if err := gold.NoteStored(ctx, tx, stored); err != nil {
+			return err
 		}
 		return tally.Write(ctx, tx)
 	})

@@ -1,0 +1,131 @@
+package loader
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"math/big"
+	"slices"
+	"time"
+
+	"peerlens/internal/event"
+	"peerlens/internal/gold"
+	"peerlens/internal/store"
+)
+
+// Restoration picks the events to restore: those from From to To, of one project or, with "", of all.
+type Restoration struct {
+	ProjectID string
+	From, To  time.Time
+}
+
+// loadedBatch is a batch whose load has finished.
+type loadedBatch struct {
+	ID, Repeats             string
+	FirstSeq, Events, Bytes uint64
+}
+
+// Restore inserts the events that bronze holds and silver has lost, under their own sequence numbers,
+// and returns how many. It reads only finished loads, which the loader never touches again,
+// and waits for any other restore to end.
+func (l *Loader) Restore(ctx context.Context, r Restoration) (restored int, err error) {
+	held, release := context.WithCancel(ctx)
+	defer release()
+	l.db.Work(held, l.log, "restore", store.Job{Name: "restore", Run: func(ctx context.Context) error {
+		defer release()
+		restored, err = l.restore(ctx, r)
+		return nil
+	}})
+	if err == nil {
+		err = ctx.Err()
+	}
+	return restored, err
+}
+
+func (l *Loader) restore(ctx context.Context, r Restoration) (restored int, err error) {
+	s, err := readState(ctx, l.db)
+	if err != nil {
+		return 0, err
+	}
+	for after := uint64(0); ; {
+		batches, err := store.All[loadedBatch](ctx, l.db, `SELECT id, repeats, first_seq, events, bytes FROM batches
+			WHERE first_seq > $1 AND first_seq <= $2 AND ($3 = '' OR project_id = $3) ORDER BY first_seq LIMIT $4`,
+			after, s.LoadedSeq, r.ProjectID, maxLoadBatches)
+		if err != nil || len(batches) == 0 {
+			return restored, err
+		}
+		batches = oneLoad(batches)
+		events, err := l.readKept(ctx, batches, r)
+		if err != nil {
+			return restored, err
+		}
+		n, err := l.insertLost(ctx, batches[0].ID, events)
+		if restored += n; err != nil {
+			return restored, err
+		}
+		after = batches[len(batches)-1].FirstSeq
+	}
+}
+
+// oneLoad returns as many of the first batches as a load would take.
+func oneLoad(batches []loadedBatch) []loadedBatch {
+	var events, size uint64
+	for i, b := range batches {
+		if events, size = events+b.Events, size+b.Bytes; i > 0 && (events > maxLoadEvents || size > maxLoadBytes) {
+			return batches[:i]
+		}
+	}
+	return batches
+}
+
+// readKept returns, in the order of Seq, the batches' events that were no repeats, have not expired, and r picks.
+func (l *Loader) readKept(ctx context.Context, batches []loadedBatch, r Restoration) (events []*event.Event, err error) {
+	ids := make([]string, len(batches))
+	for i, b := range batches {
+		ids[i] = b.ID
+	}
+	stored, err := l.warehouse.ReadBronze(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	now := l.db.Now()
+	for _, b := range batches {
+		bitmap, err := base64.StdEncoding.DecodeString(b.Repeats)
+		if err != nil {
+			return nil, fmt.Errorf("the repeats of batch %s: %w", b.ID, err)
+		}
+		repeats := new(big.Int).SetBytes(bitmap)
+		for _, e := range stored[b.ID].Events {
+			at := time.UnixMilli(e.OccurredAt)
+			if repeats.Bit(int(e.Seq)) == 0 && !at.Before(e.Retention.Oldest(now)) && !at.Before(r.From) && at.Before(r.To) {
+				e.Seq += b.FirstSeq
+				events = append(events, e)
+			}
+		}
+	}
+	return events, nil
+}
+
+// insertLost inserts those of the events that silver lacks. Like insert, it goes by what silver holds,
+// and its tokens only stop a restore that stalled past its lease from inserting them again.
+func (l *Loader) insertLost(ctx context.Context, name string, events []*event.Event) (int, error) {
+	lost, err := l.warehouse.MissingFromSilver(ctx, events)
+	if err != nil || len(lost) == 0 {
+		return 0, err
+	}
+	// A sender may have sent a lost event again since, which then has a later Seq.
+	resent := map[[2]string]bool{}
+	if err := l.warehouse.ScanRepeated(ctx, lost, 1<<63, func(project, id string) { resent[[2]string{project, id}] = true }); err != nil {
+		return 0, err
+	}
+	lost = slices.DeleteFunc(lost, func(e *event.Event) bool { return resent[[2]string{e.ProjectID, e.ID}] })
+	for attempt, missing := 0, lost; len(missing) > 0; attempt++ {
+		if err := l.warehouse.InsertSilver(ctx, fmt.Sprintf("restore/%s/%d", name, attempt), missing); err != nil {
+			return 0, err
+		}
+		if missing, err = l.warehouse.MissingFromSilver(ctx, missing); err != nil {
+			return 0, err
+		}
+	}
+	return len(lost), l.db.Tx(ctx, func(tx *store.Tx) error { return gold.NoteStored(ctx, tx, lost) })
+}

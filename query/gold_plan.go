@@ -1,0 +1,114 @@
+package query
+
+import (
+	"slices"
+	"time"
+
+	"peerlens/internal/warehouse"
+)
+
+// sum is how a metric comes from gold's measures.
+type sum struct {
+	// member is the measure that counts the events of the metric's type. A group exists if it has any.
+	member string
+	// population is the measure that counts the metric's population.
+	population string
+	// part is any other measure that sql reads.
+	part string
+	// sql is the aggregate, with %[1]s for the population's sum and %[2]s for the part's.
+	sql string
+}
+
+const (
+	totalSQL = "%[1]s"
+	ratioSQL = "%[2]s / %[1]s"
+)
+
+// sums lists the metrics that gold can give.
+var sums = map[string]sum{
+	"events":             {"n_events", "n_events", "n_events", totalSQL},
+	"searches":           {"n_searches", "n_searches", "n_searches", totalSQL},
+	"clicks":             {"n_clicks", "n_clicks", "n_clicks", totalSQL},
+	"conversions":        {"n_conversions", "n_conversions", "n_conversions", totalSQL},
+	"ctr":                {"n_searches", "n_identified", "n_clicked", ratioSQL},
+	"conversion_rate":    {"n_searches", "n_identified", "n_converted", ratioSQL},
+	"no_click_rate":      {"n_searches", "n_identified", "n_clicked", "(%[1]s - %[2]s) / %[1]s"},
+	"no_results_rate":    {"n_searches", "n_counted", "n_empty", ratioSQL},
+	"avg_click_position": {"n_clicks", "n_placed", "sum_position", "toFloat64(%[2]s) / %[1]s"},
+	revenue:              {"n_conversions", "n_valued", "sum_value", "%[2]s"},
+}
+
+func isSum(m metric) bool { return sums[m.name] != sum{} }
+
+// rollups returns those that keep every field of the question, or none if gold must decline it.
+func (c checked) rollups(sc *scope) []warehouse.Rollup {
+	if sc.purpose != warehouse.GoldPurpose || c.minActors > 0 || c.special() ||
+		slices.ContainsFunc(c.dimensions, func(d field) bool { return d.column == "found" }) ||
+		slices.ContainsFunc(c.filters, func(f condition) bool { return f.field.column == "found" && !f.testsForZero() }) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(warehouse.Rollups), func(r warehouse.Rollup) bool {
+		return slices.ContainsFunc(c.fields(), func(f field) bool { return f.kind == kindMember || !slices.Contains(r.Dimensions, f.column) })
+	})
+}
+
+func (c condition) testsForZero() bool {
+	op, _ := c.test()
+	return (op == "eq" || op == "in") && slices.Equal(c.numbers, []string{"0"})
+}
+
+// facts returns the columns of gold that the question reads.
+func (c checked) facts() (f warehouse.Facts) {
+	for _, field := range c.fields() {
+		f.Dimensions = append(f.Dimensions, field.column)
+	}
+	if c.needsOneCurrency() {
+		f.Dimensions = append(f.Dimensions, "currency")
+	}
+	for _, m := range c.metrics {
+		s := sums[m.name]
+		f.Measures = append(f.Measures, s.member, s.population, s.part)
+	}
+	return warehouse.Facts{Dimensions: distinct(f.Dimensions), Measures: distinct(f.Measures)}
+}
+
+// division says which part of a pass's span comes from gold, and which from silver.
+type division struct {
+	rollup warehouse.Rollup
+	// builds are read as far as they lie in inner, which is the rollup's whole buckets within the span.
+	builds []warehouse.DayBuild
+	inner  warehouse.Stretch
+	silver []warehouse.Stretch
+}
+
+func (s span) stretch() warehouse.Stretch {
+	return warehouse.Stretch{From: s.from.UnixMilli(), To: s.to.UnixMilli()}
+}
+
+// divide gives the rollup each current day, unless one of the pass's buckets starts inside one of the rollup's.
+func divide(p pass, r warehouse.Rollup, current []warehouse.DayBuild) division {
+	whole := p.span.stretch()
+	d := division{rollup: r, inner: warehouse.Stretch{From: (whole.From + r.Grain - 1) / r.Grain * r.Grain, To: whole.To / r.Grain * r.Grain}}
+	cut := map[int64]bool{}
+	for _, start := range p.starts {
+		if start.After(p.span.from) && start.UnixMilli()%r.Grain != 0 {
+			cut[start.UnixMilli()/warehouse.DayMS] = true
+		}
+	}
+	reached := whole.From
+	for _, b := range current {
+		from, to := max(b.Day*warehouse.DayMS, d.inner.From), min((b.Day+1)*warehouse.DayMS, d.inner.To)
+		if from < to && !cut[b.Day] {
+			d.builds, d.silver = append(d.builds, b), warehouse.AddStretch(d.silver, warehouse.Stretch{From: reached, To: from})
+			reached = to
+		}
+	}
+	d.silver = warehouse.AddStretch(d.silver, warehouse.Stretch{From: reached, To: whole.To})
+	return d
+}
+
+// withNeighbours widens a span to every event that its facts can depend on.
+func (s span) withNeighbours() span {
+	const reach = time.Duration(warehouse.DayMS) * time.Millisecond
+	return span{from: s.from.Add(-reach), to: s.to.Add(reach)}
+}

@@ -1,0 +1,141 @@
+package query_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"peerlens/internal/apptest"
+	"peerlens/internal/event"
+	"peerlens/internal/store"
+	"peerlens/internal/warehouse"
+	"peerlens/query"
+)
+
+// rollupsUsed counts the project's audit entries that name each rollup.
+func rollupsUsed(t *testing.T, n apptest.Tenant) map[string]int {
+	details, err := store.All[store.JSON[struct{ Rollup string }]](t.Context(), n.Server.DB,
+		`SELECT detail FROM audit_entries WHERE project_id = $1 AND detail LIKE '%"rollup"%'`, n.ProjectID)
+	require.NoError(t, err)
+	used := map[string]int{}
+	for _, detail := range details {
+		used[detail.V.Rollup]++
+	}
+	return used
+}
+
+// forgetRollups leaves a project with no rollups until it is sent more events.
+func forgetRollups(t *testing.T, n apptest.Tenant) {
+	n.Server.SettleGold(t)
+	_, err := n.Server.DB.Exec(t.Context(), `DELETE FROM gold_days WHERE project_id = $1`, n.ProjectID)
+	require.NoError(t, err)
+}
+
+// generateGoldQuestion keeps to the fields of one rollup, over days whose edges fall anywhere.
+func generateGoldQuestion(r *rand.Rand) (q query.Question, from, to time.Time) {
+	q, _, _ = generateQuestion(r)
+	edge := func() time.Duration { return pick(r, 0, 0, time.Millisecond, 100*time.Minute, 18*time.Hour) }
+	from = monday.AddDate(0, 0, 1+r.IntN(3)).Add(edge())
+	to = from.AddDate(0, 0, 2+r.IntN(3))
+	if !q.Compare {
+		to = to.Add(edge())
+	}
+	q.From, q.To = from.Format(time.RFC3339Nano), to.Format(time.RFC3339Nano)
+	if r.IntN(4) > 0 {
+		q.Metrics = slices.DeleteFunc(q.Metrics, func(m string) bool { return m == "actors" || m == "sessions" || m[0] == 'l' })
+	}
+	if len(q.Metrics) == 0 {
+		q.Metrics = []string{"searches"}
+	}
+	kept := pick(r, []string{"event_name"}, []string{"index_slug"}, []string{"query", "found"}, []string{"query"})
+	q.Dimensions = slices.DeleteFunc(q.Dimensions, func(d string) bool { return d != "currency" })
+	q.Dimensions = append(q.Dimensions, kept[:r.IntN(2)]...)
+	q.Filters = slices.DeleteFunc(q.Filters, func(f query.Filter) bool { return f.Field != "currency" })
+	for range 3 {
+		if f := generateFilter(r); slices.Contains(kept, f.Field) {
+			q.Filters = append(q.Filters, f)
+		}
+	}
+	return q, from, to
+}
+
+func TestRollupsEqualTheModel(t *testing.T) {
+	s := startAtPresent(t)
+	r := rand.New(rand.NewPCG(3, 4))
+	n, events := s.Tenant(t, "enterprise"), generateEvents(r, 1500, monday, 8)
+	sendEvents(r, s.Tenant(t, "enterprise"), generateEvents(r, 300, monday, 8))
+	early := slices.DeleteFunc(slices.Clone(events), func(e modelEvent) bool { return e.at.Day() == 3 && r.IntN(2) == 0 })
+	sendEvents(r, n, early)
+	s.SettleGold(t)
+	t.Run("built", func(t *testing.T) { checkQuestions(t, n, newModel(early), 20, generateGoldQuestion) })
+
+	// The job is kept from the days, so that they stay stale.
+	_, err := s.DB.Exec(t.Context(), `UPDATE gold_days SET rest_until = $1`, store.At(time.Now().Add(time.Hour)))
+	require.NoError(t, err)
+	sendEvents(r, n, events)
+	t.Run("after late and repeated events", func(t *testing.T) { checkQuestions(t, n, newModel(events), 30, generateGoldQuestion) })
+
+	s.SettleGold(t)
+	before := rollupsUsed(t, n)
+	t.Run("built again", func(t *testing.T) { checkQuestions(t, n, newModel(events), 60, generateGoldQuestion) })
+	used := rollupsUsed(t, n)
+	require.ElementsMatch(t, []string{"events", "segments", "queries"}, slices.Collect(maps.Keys(used)))
+	require.Greater(t, used["events"]+used["segments"]+used["queries"], before["events"]+before["segments"]+before["queries"]+40)
+}
+
+func TestEachRollupAnswersAsSilverDoes(t *testing.T) {
+	s := startAtPresent(t)
+	n, r := s.Tenant(t, "enterprise"), rand.New(rand.NewPCG(5, 6))
+	var wire []object
+	for _, e := range generateEvents(r, 400, monday, 4) {
+		e.context["product_id"] = pick(r, "p1", "p2")
+		fields := e.wire()
+		fields["client_device_class"], fields["client_geo_class"] = pick(r, "desktop", "tablet"), pick(r, "IT", "NP")
+		fields["client_locale"] = pick(r, "it", "ne")
+		wire = append(wire, fields)
+	}
+	n.Send(wire...)
+	ask := func() (rows [][]query.Row) {
+		for _, rollup := range warehouse.Rollups {
+			answer, err := tryQuestion(n, query.Question{
+				Metrics:    []string{"events", "clicks", "ctr", "no_click_rate", "avg_click_position", "revenue_minor"},
+				Dimensions: slices.DeleteFunc(slices.Clone(rollup.Dimensions), func(d string) bool { return d == "found" }),
+			})
+			require.NoError(t, err)
+			rows = append(rows, answer.Rows)
+		}
+		return rows
+	}
+	s.SettleGold(t)
+	with := ask()
+	require.Len(t, rollupsUsed(t, n), len(warehouse.Rollups))
+	forgetRollups(t, n)
+	require.Equal(t, ask(), with)
+}
+
+func TestRollupsLetGoOfExpiredAndWithheldEvents(t *testing.T) {
+	s := startAtPresent(t)
+	n := s.Tenant(t, "enterprise")
+	n.Call("PUT", "/schemas/brief.seen/1", object{"type": "object", "x-retention-class": "temp_processing"})
+	n.Send(view(monday), apptest.Event("brief.seen", monday.Add(time.Hour)), view(monday, object{"purposes": []string{"service_delivery"}}))
+	expect := func(purpose event.Purpose, events, fromGold int) {
+		t.Helper()
+		expectRows(t, n, fmt.Sprintf(`{"metrics":["events"],"from":"2026-11-30","to":"2026-12-01","purpose":%q}`, purpose),
+			fmt.Sprintf(`[{"events":%d}]`, events))
+		require.Equal(t, fromGold, rollupsUsed(t, n)["events"])
+	}
+	s.SettleGold(t)
+	expect(event.PartnerFacingAnalytics, 2, 1)
+	expect(event.ServiceDelivery, 3, 1)
+	s.Clock.Set(monday.AddDate(0, 0, 30).Add(50 * time.Minute))
+	expect(event.PartnerFacingAnalytics, 2, 2)
+	s.Clock.Advance(11 * time.Minute)
+	expect(event.PartnerFacingAnalytics, 1, 2)
+	s.SettleGold(t)
+	expect(event.PartnerFacingAnalytics, 1, 3)
+}
