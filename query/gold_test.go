@@ -121,7 +121,7 @@ func TestEachRollupAnswersAsSilverDoes(t *testing.T) {
 func TestRollupsLetGoOfExpiredAndWithheldEvents(t *testing.T) {
 	s := startAtPresent(t)
 	n := s.Tenant(t, "enterprise")
-	n.Call("PUT", "/schemas/brief.seen/1", object{"type": "object", "x-retention-class": "temp_processing"})
+	declare(t, n, "brief.seen", `{"type":"object","x-retention-class":"temp_processing"}`)
 	n.Send(view(monday), apptest.Event("brief.seen", monday.Add(time.Hour)), view(monday, object{"purposes": []string{"service_delivery"}}))
 	expect := func(purpose event.Purpose, events, fromGold int) {
 		t.Helper()

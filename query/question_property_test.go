@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"peerlens/internal/apptest"
 	"peerlens/internal/problem"
 	"peerlens/query"
 )
@@ -23,9 +24,19 @@ func TestEveryMetricEqualsTheModel(t *testing.T) {
 	sendEvents(r, s.Tenant(t, "enterprise"), generateEvents(r, 500, monday, 8))
 	m := newModel(events)
 
-	for seed := range uint64(60) {
+	s.SettleGold(t)
+	t.Run("with rollups", func(t *testing.T) { checkQuestions(t, tenant, m, 20, generateQuestion) })
+	forgetRollups(t, tenant)
+	before := rollupsUsed(t, tenant)
+	t.Run("without", func(t *testing.T) { checkQuestions(t, tenant, m, 60, generateQuestion) })
+	require.Equal(t, before, rollupsUsed(t, tenant))
+}
+
+// checkQuestions compares the answers to n generated questions with the model's.
+func checkQuestions(t *testing.T, tenant apptest.Tenant, m model, n uint64, generate func(*rand.Rand) (query.Question, time.Time, time.Time)) {
+	for seed := range n {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			q, from, to := generateQuestion(rand.New(rand.NewPCG(seed, 0)))
+			q, from, to := generate(rand.New(rand.NewPCG(seed, 0)))
 			t.Logf("%+v", q)
 			answer, err := tryQuestion(tenant, q)
 			if mixesCurrencies(m, q, from, to) {
