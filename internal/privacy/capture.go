@@ -43,6 +43,8 @@ type Capture struct {
 	root scope
 	// class is the strictest class among the fields that are stored.
 	class event.PrivacyClass
+	// actor is the actor_id as it was sent.
+	actor string
 	// found is what the scan has taken out.
 	found []scan.Kind
 	// edits rises whenever what is written differs from what was sent.
@@ -68,7 +70,7 @@ func (p *Policy) NewCapture(origin Origin) *Capture {
 // Event validates and anonymises v into out, or says why it is refused and leaves out empty.
 // Nothing in out refers to v's memory.
 func (c *Capture) Event(v *fastjson.Value, out *event.Event) *Reject {
-	c.reject, c.members, c.json, c.digits = nil, c.members[:0], c.json[:0], c.digits[:0]
+	c.reject, c.actor, c.members, c.json, c.digits = nil, "", c.members[:0], c.json[:0], c.digits[:0]
 	c.class, c.found = event.Behavioral, c.found[:0]
 	*out = event.Event{TenantID: c.policy.tenantID, ProjectID: c.policy.projectID, IngestedAt: c.origin.Now.UnixMilli()}
 	c.read(v, out)
@@ -95,6 +97,7 @@ func (c *Capture) read(v *fastjson.Value, out *event.Event) {
 	if c.reject != nil {
 		return
 	}
+	c.actor = c.id("actor_id", in.actor)
 	c.readTime(in.occurredAt, out)
 	c.readPurposes(in.purposes, out)
 	c.readContext(&in, out)

@@ -210,3 +210,12 @@ func TestRemovedCountsAcceptedEventsOnly(t *testing.T) {
 	require.Nil(t, c.Event(order(`"note":"a@example.com b@example.com","surname":"x"`), &e))
 	assert.Equal(t, map[string]int{"email": 2, "name": 1}, c.Removed())
 }
+
+func TestACopyOfTheActorsIDIsNotStored(t *testing.T) {
+	p := newPolicy(t, privacy.Config{})
+	short := accept(t, p, `"actor_id":"3","attributes":{"user_id":3,"nights":3}`)
+	assert.JSONEq(t, `{"user_id":"[actor]","nights":3}`, short.Attributes)
+	long := accept(t, p, `"actor_id":"member-0417","session_id":"member-0417","attributes":{"for":["member-0417","member-0418"]}`)
+	assert.JSONEq(t, `{"for":["[actor]","member-0418"]}`, long.Attributes)
+	assert.Len(t, long.SessionID, 32)
+}

@@ -13,8 +13,7 @@ import (
 )
 
 var (
-	surfaces = []string{"partner_api", "b2c_storefront", "agency_working", "tour_builder_closed", "internal_admin"}
-	devices  = []string{"desktop", "mobile_phone", "tablet"}
+	devices = []string{"desktop", "mobile_phone", "tablet"}
 
 	agentParser = sync.OnceValue(useragent.NewParser)
 )
@@ -23,10 +22,10 @@ var (
 func (c *Capture) readClient(in *envelope, out *event.Event) {
 	out.Surface = c.origin.Surface
 	if out.Surface == "" {
-		out.Surface = c.oneOf("surface_id", in.surface, surfaces)
+		out.Surface = c.oneOf("surface_id", in.surface, event.Surfaces)
 	}
 	out.SessionID = c.id("session_id", in.session)
-	out.Actor = c.actors.sum(c.id("actor_id", in.actor))
+	out.Actor = c.actors.sum(c.actor)
 	out.ClientCurrency = c.currency("client_currency", in.currency)
 	if out.Locale = c.text("client_locale", in.locale); out.Locale != "" && !isLocale(out.Locale) {
 		c.fail(CodeInvalidField, "client_locale must be a language tag, such as en or pt-BR.")

@@ -107,6 +107,10 @@ func (c *Capture) admit(at *scope) bool {
 // scrub returns a value without the personal data that its pattern gives away.
 // A field that the schema vouches for is scanned only as free text, or not at all if it is public.
 func (c *Capture) scrub(s string, at *scope) string {
+	if c.isActor(s, at.owner == scan.Person) && !at.vouched() {
+		c.found = append(c.found, scan.Actor)
+		return "[" + string(scan.Actor) + "]"
+	}
 	matches := c.scanner.Find(s, at.hint)
 	if len(matches) == 0 {
 		return s
@@ -120,8 +124,20 @@ func (c *Capture) scrub(s string, at *scope) string {
 	return scan.Replace(s, matches)
 }
 
+// minDistinctID is the length from which a value is unlikely to equal an actor's id by chance.
+const minDistinctID = 8
+
+// isActor reports whether a value repeats the event's actor_id, which would undo its hashing.
+func (c *Capture) isActor(s string, inPersonField bool) bool {
+	return s == c.actor && s != "" && (inPersonField || len(s) >= minDistinctID)
+}
+
 // scrubID returns an id as it is, or hashed if it holds personal data, so that distinct ids stay distinct.
 func (c *Capture) scrubID(id string) string {
+	if c.isActor(id, false) {
+		c.found = append(c.found, scan.Actor)
+		return c.values.text(id)
+	}
 	matches := c.scanner.Find(id, scan.HintID)
 	if len(matches) == 0 {
 		return id

@@ -25,6 +25,8 @@ const (
 	BankAccount Kind = "bank_account"
 	Secret      Kind = "secret"
 	UserAgent   Kind = "user_agent"
+	// Actor is a copy of the event's own actor_id. Capture finds it, since the scan sees one value at a time.
+	Actor Kind = "actor"
 )
 
 // Hint is what a field's name says about values that could be read in two ways.
