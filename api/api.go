@@ -14,6 +14,8 @@ import (
 	"peerlens/internal/httpapi"
 	"peerlens/internal/star"
 	"peerlens/internal/tenancy"
+	"peerlens/internal/registry"
+	"peerlens/internal/health"
 	"peerlens/query"
 )
 
@@ -24,6 +26,8 @@ type Server struct {
 	Query   *query.Service
 	Exports *exports.Service
 	Star    *star.Service
+	Registry *registry.Service
+	Health *health.Service
 }
 
 // handler serves an authenticated request.

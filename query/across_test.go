@@ -59,7 +59,9 @@ func TestStaffQuestions(t *testing.T) {
 	require.NoError(t, err)
 	expect(`{"metrics":["searches"],"dimensions":["sort"]}`, `[{"sort":"price","searches":10}]`)
 
-	ask := func(key, question string) apptest.Reply { return s.Call(t, http.MethodPost, "/v1/staff/query", key, question) }
+	ask := func(key, question string) apptest.Reply {
+		return s.Call(t, http.MethodPost, "/v1/staff/query", key, question)
+	}
 	ask(operator, `{"metrics":["events"],"purpose":"partner_facing_analytics"}`).Problem(http.StatusForbidden, "purpose_not_allowed")
 	ask(operator, `{"metrics":["events"],"dimensions":["tenant_id"]}`).Problem(http.StatusBadRequest, "invalid_request")
 	ask(tenants[0].AdminKey, `{"metrics":["events"]}`).Problem(http.StatusForbidden, "insufficient_scope")

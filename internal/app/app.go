@@ -10,7 +10,9 @@ import (
 	"peerlens/exports"
 	"peerlens/ingest"
 	"peerlens/internal/engine"
+	"peerlens/internal/health"
 	"peerlens/internal/problem"
+	"peerlens/internal/registry"
 	"peerlens/internal/warehouse"
 	"peerlens/query"
 )
@@ -25,6 +27,8 @@ type App struct {
 	Pipeline  *ingest.Pipeline
 	Query     *query.Service
 	Exports   *exports.Service
+	Registry  *registry.Service
+	Health    *health.Service
 
 	closers []func() error
 }
@@ -63,6 +67,8 @@ func (a *App) open(ctx context.Context) error {
 	a.closers = append(a.closers, a.Query.Close)
 	a.Exports = exports.New(a.Query, a.Keys)
 	a.Pipeline = ingest.NewPipeline(ingest.Config{DB: a.DB, Warehouse: a.Warehouse, Policies: a.Policies, Keys: a.Keys, Log: a.Log})
+	a.Registry = a.newRegistry()
+	a.Health = a.newHealth()
 	a.Go(a.Pipeline.Run)
 	return nil
 }

@@ -31,7 +31,11 @@ func (a *App) routers(o ServeOptions) (public, captureOnly *echo.Echo, err error
 		e.GET("/healthz", fine)
 		e.GET("/readyz", a.ready)
 	}
-	(&api.Server{Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Star: a.star()}).Mount(public)
+	(&api.Server{
+		Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Star: a.star(),
+		Registry: a.Registry,
+		Health:   a.Health,
+	}).Mount(public)
 	(&web.Console{Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Log: a.Log}).Mount(public)
 	public.GET("/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", a.Specification) })
 	return public, captureOnly, nil

@@ -50,7 +50,11 @@ func (a *App) Serve(o ServeOptions) (*Server, error) {
 	return s, nil
 }
 
-func (a *App) jobs() []store.Job { return slices.Concat(a.auditJobs(), a.goldJobs(), a.starJobs()) }
+func (a *App) jobs() []store.Job {
+	return slices.Concat(
+		a.registryJobs(), a.auditJobs(), a.goldJobs(), a.starJobs(),
+	)
+}
 
 func (s *Server) listen(address string, handler http.Handler) (url string, err error) {
 	if address == "" {

@@ -23,6 +23,8 @@ type Event struct {
 	Privacy   PrivacyClass
 	Retention RetentionClass
 	Purposes  Purposes
+	// PolicyVersion is the version of the project's privacy policy whose mask rules the event has been through.
+	PolicyVersion int64
 
 	Surface   string
 	SessionID string

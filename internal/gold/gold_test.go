@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { apptest.Main(m) }
 
 // noon is the middle of the UTC day so many days ago.
 func noon(ago int) time.Time {
-	return time.Now().UTC().Truncate(24 * time.Hour).Add(12*time.Hour).AddDate(0, 0, -ago)
+	return time.Now().UTC().Truncate(24*time.Hour).Add(12*time.Hour).AddDate(0, 0, -ago)
 }
 
 func search(at time.Time, fields ...apptest.JSON) apptest.JSON {

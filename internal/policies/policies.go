@@ -39,18 +39,20 @@ func (c *Cache) For(ctx context.Context, project store.Project) (*privacy.Policy
 	if err != nil {
 		return nil, err
 	}
-	c.compiled.Store(project.ID, versioned{project.PolicyVersion, policy})
+	c.compiled.Store(project.ID, versioned{config.Version, policy})
 	return policy, nil
 }
 
 // Config reads all that a project's policy is made from.
 func (c *Cache) Config(ctx context.Context, q store.Querier, projectID string) (privacy.Config, error) {
 	settings, err := store.Find[struct {
-		TenantID   string
-		MLTraining bool
-		StrictMode bool
-		MaskRules  store.JSON[[]privacy.Rule]
-	}](ctx, q, "project", `SELECT p.tenant_id, t.ml_training, p.strict_mode, p.mask_rules
+		TenantID      string
+		MLTraining    bool
+		StrictMode    bool
+		PolicyVersion int64
+		MaskRules     store.JSON[[]privacy.Rule]
+	}](ctx, q, "project", `SELECT p.tenant_id, t.ml_training, p.strict_mode, p.policy_version,
+		coalesce((SELECT rules FROM mask_rule_sets WHERE project_id = p.id ORDER BY policy_version DESC LIMIT 1), '[]') AS mask_rules
 		FROM projects p JOIN tenants t ON t.id = p.tenant_id WHERE p.id = $1`, projectID)
 	if err != nil {
 		return privacy.Config{}, err
@@ -58,7 +60,7 @@ func (c *Cache) Config(ctx context.Context, q store.Querier, projectID string) (
 	schemas, err := store.All[privacy.Schema](ctx, q,
 		`SELECT event_name, version, document FROM event_schemas WHERE project_id = $1 ORDER BY created_at, version`, projectID)
 	return privacy.Config{
-		TenantID: settings.TenantID, ProjectID: projectID,
+		TenantID: settings.TenantID, ProjectID: projectID, Version: settings.PolicyVersion,
 		ActorKey: c.Keys.Key("actor", settings.TenantID), ValueKey: c.Keys.Key("value", settings.TenantID),
 		DomainEvents: c.DomainEvents, MLTraining: settings.MLTraining, Strict: settings.StrictMode,
 		Schemas: schemas, Rules: settings.MaskRules.V,

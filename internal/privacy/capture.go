@@ -72,7 +72,7 @@ func (p *Policy) NewCapture(origin Origin) *Capture {
 func (c *Capture) Event(v *fastjson.Value, out *event.Event) *Reject {
 	c.reject, c.actor, c.members, c.json, c.digits = nil, "", c.members[:0], c.json[:0], c.digits[:0]
 	c.class, c.found = event.Behavioral, c.found[:0]
-	*out = event.Event{TenantID: c.policy.tenantID, ProjectID: c.policy.projectID, IngestedAt: c.origin.Now.UnixMilli()}
+	*out = event.Event{TenantID: c.policy.tenantID, ProjectID: c.policy.projectID, PolicyVersion: c.policy.version, IngestedAt: c.origin.Now.UnixMilli()}
 	c.read(v, out)
 	if c.reject != nil {
 		*out = event.Event{}

@@ -18,6 +18,8 @@ import (
 // Config is everything that decides what becomes of one project's events.
 type Config struct {
 	TenantID, ProjectID string
+	// Version is stamped on each event.
+	Version int64
 	// ActorKey keys actor_hash. It differs between tenants.
 	ActorKey []byte
 	// ValueKey keys every other hash. It differs between tenants.
@@ -52,6 +54,7 @@ var DefaultDomainEvents = []string{
 // Policy is a compiled Config. What it decides never changes, and it is safe for concurrent use.
 type Policy struct {
 	tenantID, projectID string
+	version             int64
 	actorKey, valueKey  []byte
 	domainEvents        map[string]bool
 	// purposes are those of an event or field that no schema speaks for.
@@ -72,7 +75,7 @@ func NewPolicy(cfg Config) (*Policy, error) {
 		return nil, errors.New("privacy: a policy needs an actor key and a value key")
 	}
 	p := &Policy{
-		tenantID: cfg.TenantID, projectID: cfg.ProjectID,
+		tenantID: cfg.TenantID, projectID: cfg.ProjectID, version: cfg.Version,
 		actorKey: cfg.ActorKey, valueKey: cfg.ValueKey,
 		domainEvents: map[string]bool{},
 		purposes:     event.DefaultPurposes,

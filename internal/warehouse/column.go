@@ -36,6 +36,7 @@ func eventColumns() []column {
 		label("privacy_class", func(e *e) *string { return (*string)(&e.Privacy) }),
 		label("retention_class", func(e *e) *string { return (*string)(&e.Retention) }),
 		plain("purposes", new(proto.ColUInt8), func(e *e) *uint8 { return (*uint8)(&e.Purposes) }),
+		plain("policy_version", new(proto.ColInt64), func(e *e) *int64 { return &e.PolicyVersion }),
 		label("surface_id", func(e *e) *string { return &e.Surface }),
 		text("session_id", func(e *e) *string { return &e.SessionID }),
 		plain("actor_hash", new(proto.ColFixedStr16), func(e *e) *[16]byte { return (*[16]byte)(&e.Actor) }),

@@ -30,6 +30,7 @@ CREATE TABLE IF NOT EXISTS silver (
     privacy_class       LowCardinality(String),
     retention_class     LowCardinality(String),
     purposes            UInt8,
+    policy_version      Int64 CODEC(T64, LZ4),
     surface_id          LowCardinality(String),
     session_id          String,
     actor_hash          FixedString(16),

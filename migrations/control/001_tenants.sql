@@ -23,12 +23,20 @@ CREATE TABLE projects (
     name           TEXT NOT NULL,
     timezone       TEXT NOT NULL DEFAULT 'UTC',
     strict_mode    BOOLEAN NOT NULL DEFAULT FALSE,
-    mask_rules     TEXT NOT NULL DEFAULT '[]',
     -- Raised by every change that the project's privacy policy depends on.
     policy_version BIGINT NOT NULL DEFAULT 0,
     created_at     BIGINT NOT NULL
 );
 CREATE INDEX projects_by_tenant ON projects (tenant_id);
+
+-- Each set of mask rules that a project has had. A set holds from its policy_version until the next.
+CREATE TABLE mask_rule_sets (
+    project_id     TEXT NOT NULL REFERENCES projects (id) ON DELETE CASCADE,
+    policy_version BIGINT NOT NULL,
+    rules          TEXT NOT NULL,
+    created_at     BIGINT NOT NULL,
+    PRIMARY KEY (project_id, policy_version)
+);
 
 CREATE TABLE event_schemas (
     project_id TEXT NOT NULL REFERENCES projects (id) ON DELETE CASCADE,
