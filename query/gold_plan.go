@@ -42,7 +42,7 @@ func isSum(m metric) bool { return sums[m.name] != sum{} }
 
 // rollups returns those that keep every field of the question, or none if gold must decline it.
 func (c checked) rollups(sc *scope) []warehouse.Rollup {
-	if sc.purpose != warehouse.GoldPurpose || c.minActors > 0 || c.special() ||
+	if sc.purpose != warehouse.GoldPurpose || c.minActors > 0 || c.special() || sc.across != nil || c.inheritsWithinSlice(sc) ||
 		slices.ContainsFunc(c.dimensions, func(d field) bool { return d.column == "found" }) ||
 		slices.ContainsFunc(c.filters, func(f condition) bool { return f.field.column == "found" && !f.testsForZero() }) {
 		return nil
@@ -50,6 +50,12 @@ func (c checked) rollups(sc *scope) []warehouse.Rollup {
 	return slices.DeleteFunc(slices.Clone(warehouse.Rollups), func(r warehouse.Rollup) bool {
 		return slices.ContainsFunc(c.fields(), func(f field) bool { return f.kind == kindMember || !slices.Contains(r.Dimensions, f.column) })
 	})
+}
+
+// inheritsWithinSlice reports whether a token's filters could keep a click from taking a field from its search.
+// Gold's clicks have taken them from any search.
+func (c checked) inheritsWithinSlice(sc *scope) bool {
+	return len(sc.fixed) > 0 && slices.ContainsFunc(c.metrics, func(m metric) bool { return c.sourceOf(m) == attributedEvents })
 }
 
 func (c condition) testsForZero() bool {
