@@ -127,9 +127,12 @@ func (f checkedFunnel) compile(sc *scope) reader.Statement {
 	for i := 1; i < len(f.steps); i++ {
 		matches += fmt.Sprintf(" + %d * (%s)", 1<<i, allOf(p, f.steps[i]))
 	}
-	record := fmt.Sprintf("reinterpretAsString(toUInt64(%d + ms * %d + step_bits))", int64(1)<<62, 1<<MaxFunnelSteps)
+	// groupConcat would be shorter, and takes four times as long.
+	stamp := fmt.Sprintf("toUInt64(%d + ms * %d + step_bits)", int64(1)<<62, 1<<MaxFunnelSteps)
+	trail := "reinterpretAsString(groupArray(" + stamp + "))"
 	if f.breakdown != nil {
-		record = fmt.Sprintf("concat(%s, if(step_bits %% 2 = 1, concat(toString(length(%[2]s)), ':', %[2]s), '0:'))", record, f.breakdown.text())
+		trail = fmt.Sprintf("arrayStringConcat(groupArray(concat(reinterpretAsString(%s), "+
+			"if(step_bits %% 2 = 1, concat(toString(length(%[2]s)), ':', %[2]s), '0:'))))", stamp, f.breakdown.text())
 	}
 	key, known, actor := "actor_hash", hasActor, "toUInt64(0)"
 	if f.by == bySession {
@@ -140,6 +143,6 @@ func (f checkedFunnel) compile(sc *scope) reader.Statement {
 	}
 	events := sc.events(p, span{from: sc.span.from, to: sc.span.to.Add(f.window)}, f.fields())
 	return reader.Statement{Params: p, SQL: fmt.Sprintf(
-		"WITH %s AS step_bits SELECT groupConcat(%s), %s FROM %s WHERE %s AND step_bits != 0 AND %s GROUP BY %s HAVING groupBitOr(step_bits) %% 2 = 1",
-		matches, record, actor, events, known, allOf(p, f.filters), key)}
+		"WITH %s AS step_bits SELECT %s, %s FROM %s WHERE %s AND step_bits != 0 AND %s GROUP BY %s HAVING groupBitOr(step_bits) %% 2 = 1",
+		matches, trail, actor, events, known, allOf(p, f.filters), key)}
 }

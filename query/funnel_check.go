@@ -70,13 +70,7 @@ func (s selection) conditions() []condition {
 	return append(slices.Concat(s.steps...), s.filters...)
 }
 
-func (s selection) fields() []field {
-	var fields []field
-	for _, c := range s.conditions() {
-		fields = append(fields, c.field)
-	}
-	return fields
-}
+func (s selection) fields() []field { return fieldsOf(s.conditions()) }
 
 // shape describes the selection for the audit log. An event's name is a value, and so is left out.
 func (s selection) shape() map[string]any {

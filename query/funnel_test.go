@@ -131,6 +131,21 @@ func TestFunnel(t *testing.T) {
 			q.By, q.Steps[1].Filters = "session", []query.Filter{{Field: "attributes.city", Op: "is_set"}}
 			require.Equal(t, hidden, spell(askFunnel(n, q).Steps), "twelve sessions of one actor")
 		},
+		"a scoped token sees only its slice, in every step": func(t *testing.T, n apptest.Tenant) {
+			n.Send(slices.Concat(walk("u", monday, "a0", inCity("rome")), walk("u", monday, "b1", inCity("oslo")),
+				walk("v", monday, "a0 b1", inCity("oslo")))...)
+			filters := []query.Filter{{Field: "attributes.city", Op: "eq", Value: "rome"}}
+			token := n.Call("POST", "/tokens", object{"filters": filters, "expires_in": 600}).JSON(201)["token"].(string)
+			var funnel query.FunnelAnswer
+			n.Server.Call(t, "POST", "/v1/projects/"+n.ProjectID+"/funnel", token, funnelOf("ab")).Decode(200, &funnel)
+			require.Equal(t, "[[1,1,0],[0,0,0]]", spell(funnel.Steps))
+
+			var table query.RetentionAnswer
+			step := query.Step{EventName: "step.a"}
+			q := query.Retention{Start: step, Return: step, Interval: "month"}
+			n.Server.Call(t, "POST", "/v1/projects/"+n.ProjectID+"/retention", token, q).Decode(200, &table)
+			require.Equal(t, new(int64(1)), table.Cohorts[0].Counts[0])
+		},
 		"refusals name the field and are audited": func(t *testing.T, n apptest.Tenant) {
 			const two = `"steps":[{"event_name":"a"},{"event_name":"b"}]`
 			for body, want := range map[string]string{
