@@ -1,12 +1,28 @@
 package app
 
 import (
+	"time"
+
+	"peerlens/internal/engine"
 	"peerlens/internal/star"
 	"peerlens/internal/store"
 )
 
 func (a *App) star() *star.Service {
-	return &star.Service{DB: a.DB, Auth: a.Auth, Warehouse: a.Warehouse}
+	return &star.Service{DB: a.DB, Auth: a.Auth, Policies: a.Policies, Warehouse: a.Warehouse}
 }
 
-func (a *App) starJobs() []store.Job { return nil }
+// BIAccess returns the switch of the login for BI tools.
+func (c *Control) BIAccess() star.Access { return star.Access{Auth: c.Auth, Keys: c.Keys} }
+
+func (a *App) starJobs() []store.Job {
+	jobs := []store.Job{{Name: "star.sync", Every: 10 * time.Second, Run: a.star().Sync}}
+	if a.Engine != nil {
+		gateway := star.Gateway{Access: a.BIAccess(), Engine: a.Engine, EnginePassword: a.enginePassword(engine.BIUser)}
+		jobs = append(jobs, store.Job{Name: "star.gateway", Every: time.Second, Run: gateway.Run})
+	}
+	return jobs
+}
+
+// EngineDatabase is the name of the built-in engine's database.
+const EngineDatabase = database

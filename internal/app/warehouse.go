@@ -26,11 +26,12 @@ func (a *App) findWarehouse(ctx context.Context) (l logins, err error) {
 		writer := warehouse.Endpoint{URL: a.ClickHouse}
 		return logins{writer, warehouse.Endpoint{URL: a.ClickHouseReader}, writer}, nil
 	}
-	password := func(user string) string { return hex.EncodeToString(a.Keys.Key("engine", user)) }
+	password := a.enginePassword
 	a.Engine, err = engine.Open(ctx, engine.Options{
 		Dir: filepath.Join(a.Data, "engine"), Library: a.EngineLibrary, Progress: a.Progress, Log: a.Log,
 		Database: database, ReaderTables: warehouse.ReaderTables, SharedTables: warehouse.SharedTables,
 		WriterPassword: password(engine.WriterUser), ReaderPassword: password(engine.ReaderUser), PlatformPassword: password(engine.PlatformUser),
+		BITables: warehouse.StarTables, BIPassword: password(engine.BIUser),
 	})
 	if err != nil {
 		return l, err
@@ -40,6 +41,10 @@ func (a *App) findWarehouse(ctx context.Context) (l logins, err error) {
 		return warehouse.Endpoint{URL: fmt.Sprintf("http://%s:%s@localhost/%s", user, password(user), database), Dial: a.Engine.Dial}
 	}
 	return logins{login(engine.WriterUser), login(engine.ReaderUser), login(engine.PlatformUser)}, nil
+}
+
+func (a *App) enginePassword(user string) string {
+	return hex.EncodeToString(a.Keys.Key("engine", user))
 }
 
 // bindWarehouse refuses a warehouse that is not this installation's, as when one command lacks --clickhouse.

@@ -38,7 +38,7 @@ func (o Options) validate() error {
 	if o.WriterPassword == "" || o.ReaderPassword == "" || o.PlatformPassword == "" {
 		return errors.New("each user needs a password")
 	}
-	for _, name := range slices.Concat([]string{o.Database}, o.ReaderTables, o.SharedTables) {
+	for _, name := range slices.Concat([]string{o.Database}, o.ReaderTables, o.SharedTables, o.BITables) {
 		if !plainName.MatchString(name) {
 			return fmt.Errorf("%q is not a plain database or table name", name)
 		}
@@ -49,9 +49,9 @@ func (o Options) validate() error {
 func writeConfig(o Options, port string) error {
 	data := struct {
 		Options
-		Host, Port                           string
-		WriterUser, ReaderUser, PlatformUser string
-	}{o, loopback, port, WriterUser, ReaderUser, PlatformUser}
+		Host, Port                                   string
+		WriterUser, ReaderUser, PlatformUser, BIUser string
+	}{o, loopback, port, WriterUser, ReaderUser, PlatformUser, BIUser}
 	for _, name := range []string{configFile, usersFile, bootFile} {
 		var text bytes.Buffer
 		if err := templates.ExecuteTemplate(&text, name, data); err != nil {

@@ -28,6 +28,8 @@ const (
 	ReaderUser = "peerlens_reader"
 	// PlatformUser reads every row of Options.ReaderTables, and nothing else.
 	PlatformUser = "peerlens_platform"
+	// BIUser reads Options.BITables, and can change almost no setting.
+	BIUser = "peerlens_bi"
 )
 
 // ErrDown is returned by Dial while the engine is stopped or starting.
@@ -52,6 +54,9 @@ type Options struct {
 	ReaderTables []string
 	// SharedTables are tables with no tenant, all of whose rows readers may select.
 	SharedTables []string
+	// BITables are the tables of BIUser, who exists only if BIPassword is set.
+	BITables   []string
+	BIPassword string
 	// Log receives restarts and take-overs. It may be nil.
 	Log *slog.Logger
 }

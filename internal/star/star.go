@@ -5,6 +5,7 @@ package star
 
 import (
 	"peerlens/auth"
+	"peerlens/internal/policies"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
 )
@@ -13,6 +14,7 @@ import (
 type Service struct {
 	DB        *store.DB
 	Auth      *auth.Service
+	Policies  *policies.Cache
 	Warehouse *warehouse.Warehouse
 }
 

@@ -13,6 +13,7 @@
     <users_without_row_policies_can_read_rows>true</users_without_row_policies_can_read_rows>
     <select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>
     <select_from_information_schema_requires_grant>true</select_from_information_schema_requires_grant>
+    <settings_constraints_replace_previous>true</settings_constraints_replace_previous>
   </access_control_improvements>
 
   <backups><allowed_path>{{html .Dir}}/backups/</allowed_path></backups>

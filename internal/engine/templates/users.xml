@@ -21,6 +21,21 @@
       <allow_ddl>0</allow_ddl>
       <readonly>2</readonly>
     </reader>
+    <bi>
+      <profile>default</profile>
+      <allow_ddl>0</allow_ddl>
+      <!-- Settings reach inside a view, and some of them hold SQL. -->
+      <readonly>1</readonly>
+      <max_execution_time>300</max_execution_time>
+      <max_concurrent_queries_for_user>16</max_concurrent_queries_for_user>
+      <max_memory_usage_for_user>2147483648</max_memory_usage_for_user>
+      <constraints>
+        <max_execution_time><min>1</min><max>3600</max><changeable_in_readonly/></max_execution_time>
+        <max_result_rows><changeable_in_readonly/></max_result_rows>
+        <result_overflow_mode><changeable_in_readonly/></result_overflow_mode>
+        <enable_http_compression><changeable_in_readonly/></enable_http_compression>
+      </constraints>
+    </bi>
   </profiles>
 
   <users>
@@ -56,6 +71,21 @@
       <password_sha256_hex>{{sha256 .PlatformPassword}}</password_sha256_hex>
       {{- template "reader" .}}
     </{{.PlatformUser}}>
+    {{- if .BIPassword}}
+
+    <{{.BIUser}}>
+      <password_sha256_hex>{{sha256 .BIPassword}}</password_sha256_hex>
+      <networks><ip>{{.Host}}</ip></networks>
+      <profile>bi</profile>
+      <default_database>{{.Database}}</default_database>
+      <grants>
+        <query>GRANT SELECT ON information_schema.*</query>
+        {{- range .BITables}}
+        <query>GRANT SELECT ON `{{$.Database}}`.`{{.}}`</query>
+        {{- end}}
+      </grants>
+    </{{.BIUser}}>
+    {{- end}}
   </users>
 </clickhouse>
 

@@ -1,0 +1,131 @@
+package star
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"peerlens/internal/event"
+	"peerlens/internal/store"
+)
+
+// factFields are the fields that the view star_events reads.
+var factFields = []string{
+	"event_name", "event_version", "occurred_at", "surface_id", "client_device_class", "client_geo_class",
+	"property_id", "supplier_id", "currency", "value_minor", "position", "found", "latency_ms",
+	"attributes.success", "attributes.rating",
+}
+
+// tenantVersion is a row of dim_tenant. Times are Unix milliseconds, and the last version's To is 0.
+type tenantVersion struct {
+	TenantKey int64  `json:"tenant_key"`
+	TenantID  string `json:"tenant_id"`
+	Name      string `json:"name"`
+	Plan      string `json:"plan"`
+	From      int64  `json:"from" db:"since"`
+	To        int64  `json:"to"`
+}
+
+// partnerVersion is a row of dim_partner: a project during a time in which neither it nor its tenant's plan changed.
+type partnerVersion struct {
+	tenantVersion
+	PartnerKey int64  `json:"partner_key"`
+	ProjectID  string `json:"project_id"`
+	Timezone   string `json:"timezone"`
+}
+
+// projectRecord says which of factFields the facts may show. It also holds the project's earlier names and
+// time zones, which the control database does not keep.
+type projectRecord struct {
+	Shown   []string       `json:"shown"`
+	History []projectState `json:"history"`
+}
+
+type projectState struct {
+	From           int64
+	Name, Timezone string
+}
+
+func (p *pass) copyAccounts(ctx context.Context) error {
+	projects, err := store.All[store.Project](ctx, p.DB, store.SelectProjects)
+	if err != nil {
+		return err
+	}
+	tenants, err := p.copyTenants(ctx)
+	if err != nil {
+		return err
+	}
+	for _, project := range projects {
+		var record projectRecord
+		p.get("project", project.ID, &record)
+		record.observe(project, store.At(p.DB.Now()))
+		if record.Shown, err = p.shownFields(ctx, project); err != nil {
+			return err
+		}
+		p.put("project", project.ID, record)
+		for _, v := range partnerVersions(project.ID, record.History, tenants[project.TenantID]) {
+			p.put("partner", fmt.Sprint(v.PartnerKey), v)
+		}
+	}
+	return nil
+}
+
+// copyTenants returns each tenant's versions, oldest first. The first also holds for events older than the tenant.
+func (p *pass) copyTenants(ctx context.Context) (map[string][]tenantVersion, error) {
+	versions, err := store.All[tenantVersion](ctx, p.DB, `SELECT h.tenant_id, t.name, h.plan, h.since
+		FROM tenant_plans h JOIN tenants t ON t.id = h.tenant_id ORDER BY h.tenant_id, h.since`)
+	tenants := map[string][]tenantVersion{}
+	for i, v := range versions {
+		if len(tenants[v.TenantID]) == 0 {
+			v.From = 0
+		}
+		if i+1 < len(versions) && versions[i+1].TenantID == v.TenantID {
+			v.To = versions[i+1].From
+		}
+		v.TenantKey = surrogate(v.TenantID, v.From)
+		tenants[v.TenantID] = append(tenants[v.TenantID], v)
+		p.put("tenant", fmt.Sprint(v.TenantKey), v)
+	}
+	return tenants, err
+}
+
+// observe adds to the history if the project has changed.
+func (r *projectRecord) observe(project store.Project, now store.Time) {
+	state := projectState{Name: project.Name, Timezone: project.Timezone}
+	if len(r.History) > 0 {
+		last := r.History[len(r.History)-1]
+		if last.Name == state.Name && last.Timezone == state.Timezone {
+			return
+		}
+		state.From = max(int64(now), last.From+1)
+	}
+	r.History = append(r.History, state)
+}
+
+// shownFields leaves out quasi-identifiers too, since a fact's groups can be of any size.
+func (p *pass) shownFields(ctx context.Context, project store.Project) ([]string, error) {
+	policy, err := p.Policies.For(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(factFields), func(name string) bool {
+		field := policy.Field(name)
+		return !field.Purposes.Has(event.PlatformAnalytics) || !field.Class.InAggregates() || field.Class == event.QuasiIdentifier
+	}), nil
+}
+
+// partnerVersions returns each overlap of a project's state with a version of its tenant.
+func partnerVersions(projectID string, history []projectState, tenant []tenantVersion) (versions []partnerVersion) {
+	for i, state := range history {
+		for _, t := range tenant {
+			t.Name, t.From = state.Name, max(t.From, state.From)
+			if i+1 < len(history) && (t.To == 0 || history[i+1].From < t.To) {
+				t.To = history[i+1].From
+			}
+			if t.To == 0 || t.From < t.To {
+				versions = append(versions, partnerVersion{t, surrogate(projectID, t.From), projectID, state.Timezone})
+			}
+		}
+	}
+	return versions
+}

@@ -1,0 +1,94 @@
+package star
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"peerlens/internal/ledger"
+	"peerlens/internal/store"
+	"peerlens/internal/warehouse"
+)
+
+// pass is one run of Sync: the records that the warehouse holds, and those that it should.
+type pass struct {
+	*Service
+	held, wanted warehouse.Copies
+	err          error
+}
+
+// Sync brings the warehouse's copies of control data up to date, and lets the facts count the events loaded
+// so far. It writes only what has changed.
+func (s *Service) Sync(ctx context.Context) error {
+	began := time.Now()
+	held, err := s.Warehouse.Copies(ctx)
+	if err != nil {
+		return err
+	}
+	p := &pass{Service: s, held: held, wanted: warehouse.Copies{}}
+	// The sequence number is read first, so the schemas and plans are at least as new as the events up to it.
+	for _, step := range []func(context.Context) error{p.copySequence, p.copyAccounts, p.copySchemas, p.copyUsage} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	for _, c := range countries() {
+		p.put("geo", c.Key, c)
+	}
+	if p.err != nil {
+		return p.err
+	}
+	return s.Warehouse.ReplaceCopies(ctx, held, p.wanted, began)
+}
+
+func (p *pass) put(kind, key string, record any) {
+	body, err := json.Marshal(record)
+	if err != nil {
+		p.err = err
+	}
+	p.wanted[warehouse.CopyKey{Kind: kind, Key: key}] = string(body)
+}
+
+// get reads a held record, if there is one.
+func (p *pass) get(kind, key string, record any) bool {
+	body, ok := p.held[warehouse.CopyKey{Kind: kind, Key: key}]
+	return ok && json.Unmarshal([]byte(body), record) == nil
+}
+
+// surrogate returns a dimension's key. It depends only on what it stands for, so every process gives the same.
+func surrogate(parts ...any) int64 {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", parts))
+	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
+}
+
+func (p *pass) copySequence(ctx context.Context) error {
+	seq, err := store.Get[int64](ctx, p.DB, `SELECT loaded_seq FROM loader_state`)
+	p.put("seq", "", seq)
+	return err
+}
+
+// copyUsage copies the hours of the ledger that could still change at the last pass, and notes which can now:
+// the latest ones, and those of batches that wait for the loader.
+func (p *pass) copyUsage(ctx context.Context) error {
+	var from int64
+	p.get("usage_from", "", &from)
+	open, err := store.Get[store.Time](ctx, p.DB, `SELECT coalesce(min(received_at), $1) FROM batches
+		WHERE first_seq = 0 OR first_seq > (SELECT loaded_seq FROM loader_state)`, store.At(p.DB.Now()))
+	if err != nil {
+		return err
+	}
+	next := int64(store.At(open.Time().Add(-time.Hour).Truncate(time.Hour)))
+	p.put("usage_from", "", next)
+	from = min(from, next)
+	const total = `CAST(sum(CASE WHEN counter LIKE '%s' THEN total ELSE 0 END) AS BIGINT) AS %s`
+	counts, err := store.All[warehouse.Usage](ctx, p.DB, fmt.Sprintf(`SELECT project_id, hour, `+total+`, `+total+`, `+total+`, `+total+`
+		FROM ledger WHERE project_id IN (SELECT id FROM projects) AND hour >= $1 GROUP BY project_id, hour`,
+		ledger.Received, "received", ledger.Stored, "stored", ledger.Repeats, "repeats", ledger.Rejected+"%", "rejected"), from)
+	if err != nil {
+		return err
+	}
+	return p.Warehouse.UpdateUsage(ctx, from, counts)
+}
