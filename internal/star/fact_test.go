@@ -87,7 +87,9 @@ func TestFactsJoinTheVersionOfTheirTime(t *testing.T) {
 	hour := time.Now().UTC().Truncate(time.Hour).Add(-time.Hour)
 	s.Clock.Set(hour.Add(5 * time.Minute))
 	b, n := connect(t, s), s.Tenant(t, "free")
-	view := func(minutes time.Duration) obj { return apptest.Event("offer.viewed", hour.Add(minutes*time.Minute)) }
+	view := func(minutes int) obj {
+		return apptest.Event("offer.viewed", hour.Add(time.Duration(minutes)*time.Minute))
+	}
 	b.sync(t)
 	s.Clock.Advance(15 * time.Minute)
 	operator(t, s)(http.MethodPatch, "tenants/"+n.TenantID, obj{"plan": "enterprise"}).Expect(200)
