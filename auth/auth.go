@@ -5,7 +5,9 @@
 package auth
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 
 	"peerlens/internal/audit"
 	"peerlens/internal/problem"
@@ -27,7 +29,10 @@ func Project(ctx context.Context, q store.Querier, p Principal, scope Scope, id 
 	if err != nil {
 		return store.Project{}, err
 	}
-	if project.TenantID != p.tenantID || (p.projectID != "" && p.projectID != id) {
+	if project.TenantID != p.tenantID {
+		return store.Project{}, audit.Foreign("project", id, project.TenantID)
+	}
+	if p.projectID != "" && p.projectID != id {
 		return store.Project{}, problem.NotFound("project")
 	}
 	if err := p.Require(scope); err != nil {
@@ -36,16 +41,30 @@ func Project(ctx context.Context, q store.Querier, p Principal, scope Scope, id 
 	return project, nil
 }
 
+// NoteForeign takes the error from looking for an object among the caller's own. If that is a 404 and the
+// object is another tenant's, the result is the same 404, which the audit log records as a cross-tenant
+// attempt. The table has the columns id and tenant_id.
+func NoteForeign(ctx context.Context, q store.Querier, p Principal, err error, noun, table, id string) error {
+	if err == nil || problem.From(err).Status != http.StatusNotFound {
+		return err
+	}
+	owner, lookup := store.Find[string](ctx, q, noun, `SELECT tenant_id FROM `+table+` WHERE id = $1 AND tenant_id <> $2`, id, p.tenantID)
+	if lookup != nil || p.tenantID == "" {
+		return cmp.Or(lookup, err)
+	}
+	return audit.Foreign(noun, id, owner)
+}
+
 // namedTenant resolves the tenant that p named: any for staff, and otherwise only its own.
 // If p named none, the result is p's own, which for staff is "".
 func namedTenant(ctx context.Context, q store.Querier, p Principal, named string, r *audit.Record) (string, error) {
 	if named == "" || named == p.tenantID {
 		return p.tenantID, nil
 	}
-	if p.tenantID != "" {
-		return "", problem.NotFound("tenant")
-	}
 	tenant, err := store.FindTenant(ctx, q, named)
+	if err == nil && p.tenantID != "" {
+		return "", audit.Foreign("tenant", named, named)
+	}
 	r.Concerns(tenant.ID)
 	return tenant.ID, err
 }

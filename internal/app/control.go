@@ -16,6 +16,21 @@ import (
 	"peerlens/internal/tenancy"
 )
 
+const (
+	secretFile  = "master.key"
+	controlFile = "control.db"
+)
+
+// RequireInstallation fails unless the data folder has been set up. It creates nothing.
+func (o Options) RequireInstallation() error {
+	for _, name := range []string{secretFile, controlFile} {
+		if _, err := os.Stat(filepath.Join(o.Data, name)); err != nil {
+			return fmt.Errorf("there is no installation, and so no audit log, in %s; check --data: %w", o.Data, err)
+		}
+	}
+	return nil
+}
+
 // Control is the part of an installation that needs no warehouse.
 type Control struct {
 	Options
@@ -37,20 +52,20 @@ func OpenControl(ctx context.Context, o Options) (c *Control, err error) {
 	if c.Config, err = readConfig(o.Data); err != nil {
 		return nil, err
 	}
-	secretPath := filepath.Join(o.Data, "master.key")
+	secretPath := filepath.Join(o.Data, secretFile)
 	if c.Keys, err = secrets.Open(secretPath); err != nil {
 		return nil, err
 	}
-	if c.DB, err = store.OpenSQLite(ctx, filepath.Join(o.Data, "control.db"), o.Now); err != nil {
+	if c.DB, err = store.OpenSQLite(ctx, filepath.Join(o.Data, controlFile), o.Now); err != nil {
 		return nil, err
 	}
 	// With another secret, every actor would get a new hash and no audit chain would verify.
 	if bound, err := c.DB.SetOnce(ctx, "installation", c.installation()); err != nil {
-		return nil, errors.Join(err, c.Close())
+		return nil, errors.Join(err, c.DB.Close())
 	} else if bound != c.installation() {
-		return nil, errors.Join(fmt.Errorf("%s is not the secret that the control database was made with", secretPath), c.Close())
+		return nil, errors.Join(fmt.Errorf("%s is not the secret that the control database was made with", secretPath), c.DB.Close())
 	}
-	c.Audit = audit.New(c.DB, c.Keys)
+	c.Audit = audit.New(c.DB, c.Keys).WithCheckpoints(o.Data)
 	c.Auth = &auth.Service{DB: c.DB, Audit: c.Audit, Keys: c.Keys}
 	c.Tenancy = &tenancy.Service{DB: c.DB, Audit: c.Audit, Auth: c.Auth, Plans: c.Plans}
 	c.Policies = &policies.Cache{DB: c.DB, Keys: c.Keys, DomainEvents: c.DomainEvents}
@@ -60,5 +75,7 @@ func OpenControl(ctx context.Context, o Options) (c *Control, err error) {
 // installation is an id that ties the secret and the two stores together.
 func (c *Control) installation() string { return hex.EncodeToString(c.Keys.Key("installation")) }
 
-// Close closes the control database.
-func (c *Control) Close() error { return c.DB.Close() }
+// Close signs what this process added to the audit log, and closes the control database.
+func (c *Control) Close() error {
+	return errors.Join(c.Audit.Finish(context.Background()), c.DB.Close())
+}

@@ -1,18 +1,22 @@
 // Package audit records who read or changed what.
 //
 // The log is one chain for each tenant and one for the platform. A chain's entries are numbered without
-// gaps, and each is hashed together with the one before under a key that is kept outside the database.
+// gaps, and each is hashed together with the one before. Anyone can recompute those hashes. Two things
+// stop whoever can write to the database from doing so unseen: each entry has a MAC under a key that is
+// kept outside it, and each chain has a signed Checkpoint, also outside it, which shows a cut tail.
+//
 // An entry holds the shape of a request and the size of its answer, never rows or personal data.
 package audit
 
 import (
-	"context"
+	"crypto/ed25519"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"maps"
+	"sync"
+	"sync/atomic"
 
 	"peerlens/internal/event"
 	"peerlens/internal/problem"
@@ -80,72 +84,51 @@ type Entry struct {
 	ProjectID string                      `json:"project_id"`
 	Detail    store.JSON[json.RawMessage] `json:"detail"`
 	Hash      string                      `json:"hash"`
+	MAC       string                      `json:"-"`
 }
 
-// Log appends to the chains.
-type Log struct {
-	db  *store.DB
-	key []byte
+// digest is the hash that e must have if it follows an entry with the previous one.
+func (e Entry) digest(previous string) string {
+	sum := sha256.Sum256(frame(previous, e.Chain, e.Seq, int64(e.Time), e.Actor, e.Action, e.Purpose, e.Outcome, e.ProjectID, string(e.Detail.V)))
+	return hex.EncodeToString(sum[:])
 }
 
-// New returns the log in db.
-func New(db *store.DB, keys *secrets.Keyring) *Log { return &Log{db: db, key: keys.Key("audit")} }
-
-// Append writes an entry to disk, even if the caller has hung up. If it fails, so must the request.
-func (l *Log) Append(ctx context.Context, r Record) error {
-	ctx = context.WithoutCancel(ctx)
-	if err := l.db.Tx(ctx, func(tx *store.Tx) error { return l.AppendTx(ctx, tx, r) }); err != nil {
-		return problem.Unavailable(err, "The audit log cannot be written right now, so the request was not served.")
-	}
-	return nil
-}
-
-// AppendTx writes an entry in the transaction of the change that it records.
-func (l *Log) AppendTx(ctx context.Context, tx *store.Tx, r Record) error {
-	detail := map[string]any{}
-	maps.Copy(detail, r.Detail)
-	if r.Err != nil {
-		detail["code"] = problem.From(r.Err).Code
-	}
-	if r.tenantID != "" {
-		detail["tenant_id"] = r.tenantID
-	}
-	text, err := json.Marshal(detail)
-	if err != nil {
-		return err
-	}
-	if err := l.extend(ctx, tx, r.Chain, r, text); err != nil || r.tenantID == "" {
-		return err
-	}
-	return l.extend(ctx, tx, r.tenantID, r, text)
-}
-
-func (l *Log) extend(ctx context.Context, tx *store.Tx, chain string, r Record, detail json.RawMessage) error {
-	// Raising the head first locks it, so a chain's entries are written one at a time.
-	head, err := store.Get[Entry](ctx, tx, `INSERT INTO audit_heads (chain, seq, hash) VALUES ($1, 1, '')
-		ON CONFLICT (chain) DO UPDATE SET seq = audit_heads.seq + 1 RETURNING seq, hash`, chain)
-	if err != nil {
-		return err
-	}
-	e := Entry{
-		Chain: chain, Seq: head.Seq, Time: store.At(tx.Now()), Actor: r.Actor, Action: r.Action,
-		Purpose: string(r.Purpose), Outcome: OutcomeOf(r.Err), ProjectID: r.ProjectID,
-		Detail: store.JSON[json.RawMessage]{V: detail},
-	}
-	e.Hash = l.hash(head.Hash, e)
-	if _, err := tx.Exec(ctx, `INSERT INTO audit_entries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		e.Chain, e.Seq, e.Time, e.Actor, e.Action, e.Purpose, e.Outcome, e.ProjectID, e.Detail, e.Hash); err != nil {
-		return err
-	}
-	_, err = tx.Exec(ctx, `UPDATE audit_heads SET hash = $2 WHERE chain = $1`, e.Chain, e.Hash)
-	return err
-}
-
-func (l *Log) hash(previous string, e Entry) string {
-	mac := hmac.New(sha256.New, l.key)
-	for _, part := range []any{previous, e.Chain, e.Seq, int64(e.Time), e.Actor, e.Action, e.Purpose, e.Outcome, e.ProjectID, string(e.Detail.V)} {
+// frame joins values so that no two lists give the same bytes.
+func frame(parts ...any) (framed []byte) {
+	for _, part := range parts {
 		text := fmt.Sprint(part)
-		_, _ = fmt.Fprintf(mac, "%d:%s", len(text), text)
+		framed = fmt.Appendf(framed, "%d:%s", len(text), text)
 	}
+	return framed
+}
+
+// Log appends to the chains, reads them and checks them.
+type Log struct {
+	db     *store.DB
+	macKey []byte
+	signer ed25519.PrivateKey
+	folder string
+
+	denials denials
+	wrote   atomic.Bool
+	// writing is held by the one Append that is writing a batch, while the others fill the next.
+	writing, filling sync.Mutex
+	next             *batch
+}
+
+// New returns the log in db. Anything but appending and listing also needs WithCheckpoints.
+func New(db *store.DB, keys *secrets.Keyring) *Log {
+	return &Log{db: db, macKey: keys.Key("audit"), signer: ed25519.NewKeyFromSeed(keys.Key("audit", "checkpoints"))}
+}
+
+// WithCheckpoints sets the folder that holds the checkpoints, and returns l.
+func (l *Log) WithCheckpoints(folder string) *Log {
+	l.folder = folder
+	return l
+}
+
+func (l *Log) mac(hash string) string {
+	mac := hmac.New(sha256.New, l.macKey)
+	mac.Write([]byte(hash))
 	return hex.EncodeToString(mac.Sum(nil))
 }

@@ -2,8 +2,8 @@ package audit
 
 import (
 	"context"
-	"encoding/json"
-	"math"
+	"maps"
+	"slices"
 
 	"peerlens/internal/store"
 )
@@ -15,10 +15,22 @@ type Damage string
 const (
 	// Edited entries do not match their hashes, or were hashed under another master secret.
 	Edited Damage = "edited"
-	// Missing entries leave a gap in the numbers, or fall short of the head.
+	// Missing entries leave a gap in the numbers, or fall short of the head or the checkpoint.
 	Missing Damage = "missing"
 	// WrongHead is a head that does not name the chain's last entry.
 	WrongHead Damage = "wrong_head"
+	// Rewritten entries lead to another hash than the signed one: some of them were replaced.
+	Rewritten Damage = "rewritten"
+	// Reordered entries of an export come twice, or after a later one.
+	Reordered Damage = "reordered"
+	// Added entries lie outside what was signed.
+	Added Damage = "added"
+	// Unreadable lines of an export are no entries of its chains. The finding holds line numbers.
+	Unreadable Damage = "unreadable"
+	// NoCheckpoint is a chain whose checkpoint is gone.
+	NoCheckpoint Damage = "no_checkpoint"
+	// BadCheckpoint is a checkpoint whose signature does not hold.
+	BadCheckpoint Damage = "bad_checkpoint"
 )
 
 // Finding is damage to the entries First to Last of a chain.
@@ -31,8 +43,10 @@ type Finding struct {
 
 // Report is what Verify read and found.
 type Report struct {
-	Chains   int       `json:"chains"`
-	Entries  int64     `json:"entries"`
+	Chains  int   `json:"chains"`
+	Entries int64 `json:"entries"`
+	// Unsigned counts the entries newer than their chain's checkpoint, whose removal would not show.
+	Unsigned int64     `json:"unsigned"`
 	Findings []Finding `json:"findings"`
 }
 
@@ -44,58 +58,91 @@ type extent struct {
 	LastSeq  int64
 }
 
-// Verify walks every chain. It writes nothing, and is right while others append.
-// It cannot see that a chain's tail was cut if the head was moved back to match.
+// Verify walks every chain, and compares it with its checkpoint. It writes nothing, and is right while
+// others append, sign and prune.
 func (l *Log) Verify(ctx context.Context) (Report, error) {
-	// One statement, so that heads and entries are of one moment. Every tenant must have a chain.
-	extents, err := store.All[extent](ctx, l.db, `SELECT c.chain, COALESCE(h.seq, 0) AS head_seq, COALESCE(h.hash, '') AS head_hash,
-			COALESCE((SELECT max(seq) FROM audit_entries e WHERE e.chain = c.chain), 0) AS last_seq
-		FROM (SELECT chain FROM audit_heads UNION SELECT DISTINCT chain FROM audit_entries
-			UNION SELECT id FROM tenants UNION SELECT CAST($1 AS TEXT) FROM tenants) c
-		LEFT JOIN audit_heads h ON h.chain = c.chain ORDER BY c.chain`, Platform)
+	for {
+		// Signing goes entries, file, mark. Reading in the reverse order never sees a step without the one before.
+		marked, err := store.All[string](ctx, l.db, `SELECT chain FROM audit_heads WHERE signed`)
+		if err != nil {
+			return Report{}, err
+		}
+		all, err := l.load()
+		if err != nil {
+			return Report{}, err
+		}
+		slices.Sort(marked)
+		report, err := l.verify(ctx, all, marked)
+		if err != nil || len(report.Findings) == 0 {
+			return report, err
+		}
+		now, err := l.load()
+		pruned := func(f Finding) bool { return now[f.Chain].AnchorSeq != all[f.Chain].AnchorSeq }
+		if err != nil || !slices.ContainsFunc(report.Findings, pruned) {
+			return report, err
+		}
+	}
+}
+
+func (l *Log) verify(ctx context.Context, all checkpoints, marked []string) (Report, error) {
+	extents, err := l.extents(ctx, all)
 	if err != nil {
 		return Report{}, err
 	}
 	report := Report{Chains: len(extents), Findings: []Finding{}}
-	for _, x := range extents {
-		last, err := l.walk(ctx, x, &report)
-		if err != nil {
+	for _, chain := range slices.Sorted(maps.Keys(extents)) {
+		x := extents[chain]
+		_, wasSigned := slices.BinarySearch(marked, chain)
+		c, damage := l.trusted(all, chain, wasSigned)
+		w := fromAnchor(c, &report)
+		if damage != "" {
+			w.found(damage, 1, x.HeadSeq)
+		}
+		if err := l.verifyChain(ctx, w, x); err != nil {
 			return Report{}, err
 		}
-		if end := max(x.HeadSeq, 1); last.Seq < end {
-			report.add(Finding{x.Chain, Missing, last.Seq + 1, end})
-		} else if last.Seq != x.HeadSeq || last.Hash != x.HeadHash {
-			report.add(Finding{x.Chain, WrongHead, last.Seq, last.Seq})
-		}
+		report.Unsigned += max(x.LastSeq-c.Seq, 0)
 	}
 	return report, nil
 }
 
-// walk checks each of a chain's entries against the one before, and returns the last.
-func (l *Log) walk(ctx context.Context, x extent, report *Report) (last Entry, err error) {
-	// The detail is read as text, since an edited one may not be JSON.
-	type stored struct {
-		Entry
-		DetailText string
+// extents returns every chain that exists or should: each tenant has one, and so has each checkpoint.
+func (l *Log) extents(ctx context.Context, all checkpoints) (map[string]extent, error) {
+	// One statement, so that heads and entries are of one moment.
+	rows, err := store.All[extent](ctx, l.db, `SELECT c.chain, COALESCE(h.seq, 0) AS head_seq, COALESCE(h.hash, '') AS head_hash,
+			COALESCE((SELECT max(seq) FROM audit_entries e WHERE e.chain = c.chain), 0) AS last_seq
+		FROM (SELECT chain FROM audit_heads UNION SELECT DISTINCT chain FROM audit_entries
+			UNION SELECT id FROM tenants UNION SELECT CAST($1 AS TEXT) FROM tenants) c
+		LEFT JOIN audit_heads h ON h.chain = c.chain`, Platform)
+	extents := map[string]extent{}
+	for chain := range all {
+		extents[chain] = extent{Chain: chain}
 	}
-	for after := int64(math.MinInt64); ; after = last.Seq {
-		rows, err := store.All[stored](ctx, l.db, `SELECT chain, seq, time, actor, action, purpose, outcome, project_id, hash,
-			detail AS detail_text FROM audit_entries WHERE chain = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4`,
-			x.Chain, after, x.LastSeq, maxPage)
-		if err != nil || len(rows) == 0 {
-			return last, err
-		}
-		for _, row := range rows {
-			row.Detail.V = json.RawMessage(row.DetailText)
-			if row.Seq > last.Seq+1 {
-				report.add(Finding{x.Chain, Missing, last.Seq + 1, row.Seq - 1})
-			} else if row.Hash != l.hash(last.Hash, row.Entry) {
-				report.add(Finding{x.Chain, Edited, row.Seq, row.Seq})
-			}
-			last = row.Entry
-			report.Entries++
-		}
+	for _, x := range rows {
+		extents[x.Chain] = x
 	}
+	return extents, err
+}
+
+func (l *Log) verifyChain(ctx context.Context, w *walker, x extent) error {
+	// Behind the anchor there can only be old entries that are about to be removed.
+	added, err := store.All[int64](ctx, l.db, `SELECT seq FROM audit_entries
+		WHERE chain = $1 AND seq <= $2 AND (seq < 1 OR time >= $3) ORDER BY seq LIMIT $4`, x.Chain, w.seq, l.cutoff(), maxPage)
+	if err != nil {
+		return err
+	}
+	for _, seq := range added {
+		w.found(Added, seq, seq)
+	}
+	if err := l.walk(ctx, w, x.LastSeq); err != nil {
+		return err
+	}
+	if end := max(x.HeadSeq, w.checkpoint.Seq, 1); w.seq < end {
+		w.found(Missing, w.seq+1, end)
+	} else if w.seq != x.HeadSeq || w.hash != x.HeadHash {
+		w.found(WrongHead, w.seq, w.seq)
+	}
+	return nil
 }
 
 // add joins a finding to the one before if it continues it.
