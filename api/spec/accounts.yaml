@@ -198,23 +198,6 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Key"}
         default: {$ref: "#/components/responses/Problem"}
-  /v1/audit:
-    get:
-      tags: [Audit]
-      operationId: listAudit
-      summary: The audit log, newest first
-      description: An admin key reads its tenant's chain, or only its project's entries if it is tied to one. A compliance key reads the platform's chain, or any tenant's. The read is itself recorded.
-      parameters:
-        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
-        - {name: before, in: query, description: Only entries with a lower `seq`., schema: {type: integer, format: int64, minimum: 1}}
-        - {name: tenant, in: query, description: The tenant whose chain a compliance key reads., schema: {type: string}}
-      responses:
-        "200":
-          description: A page of entries.
-          content:
-            application/json:
-              schema: {$ref: "#/components/schemas/AuditPage"}
-        default: {$ref: "#/components/responses/Problem"}
   /v1/staff/tenants:
     get:
       tags: [Staff]
@@ -527,23 +510,3 @@ components:
       required: [password]
       properties:
         password: {$ref: "#/components/schemas/Password"}
-    AuditPage:
-      type: object
-      required: [entries, next_before]
-      properties:
-        entries: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
-        next_before: {type: integer, format: int64, nullable: true, description: Pass it as `before` for the next page. Null on the last.}
-    AuditEntry:
-      type: object
-      required: [chain, seq, time, actor, action, purpose, outcome, project_id, detail, hash]
-      properties:
-        chain: {type: string, description: A tenant's id or `platform`.}
-        seq: {type: integer, format: int64}
-        time: {type: string, format: date-time}
-        actor: {type: string, description: The id of a key or user; or `command`; or the server's own work.}
-        action: {type: string, example: key.rotate}
-        purpose: {type: string, description: Empty when the action reads no data.}
-        outcome: {type: string, enum: [ok, denied, failed]}
-        project_id: {type: string}
-        detail: {type: object, description: The request's shape and the answer's size. `code` says why it was denied or failed.}
-        hash: {type: string}

@@ -27,7 +27,7 @@ func newLog(t *testing.T, entries int) (*audit.Log, *store.DB) {
 	db, err := store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "control.db"), time.Now)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
-	log := audit.New(db, newKeys(t))
+	log := audit.New(db, newKeys(t)).WithCheckpoints(t.TempDir())
 	require.NoError(t, db.Tx(t.Context(), func(tx *store.Tx) error {
 		for i := range entries {
 			require.NoError(t, log.AppendTx(t.Context(), tx, audit.Record{Chain: "a", Action: "x", Detail: map[string]any{"n": i, "s": "<é>"}}))
@@ -71,9 +71,9 @@ func TestAChainHoldsOnlyUnderItsOwnSecret(t *testing.T) {
 	log, db := newLog(t, 1001)
 	report, err := log.Verify(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, audit.Report{Chains: 1, Entries: 1001, Findings: []audit.Finding{}}, report)
+	assert.Equal(t, audit.Report{Chains: 1, Entries: 1001, Unsigned: 1001, Findings: []audit.Finding{}}, report)
 
-	report, err = audit.New(db, newKeys(t)).Verify(t.Context())
+	report, err = audit.New(db, newKeys(t)).WithCheckpoints(t.TempDir()).Verify(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, []audit.Finding{{Chain: "a", Damage: audit.Edited, First: 1, Last: 1001}}, report.Findings)
 }
@@ -85,6 +85,7 @@ func TestVerifyIsRightWhileOthersAppend(t *testing.T) {
 		writers.Go(func() {
 			for range 10 {
 				assert.NoError(t, log.Append(t.Context(), audit.Record{Chain: "a"}))
+				assert.NoError(t, log.Checkpoint(t.Context()))
 				report, err := log.Verify(t.Context())
 				assert.NoError(t, err)
 				assert.Empty(t, report.Findings)

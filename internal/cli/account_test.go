@@ -111,12 +111,11 @@ func TestUserCommands(t *testing.T) {
 
 func TestAuditVerifyCommand(t *testing.T) {
 	f := newFolder(t)
-	_, err := f.try("", "audit", "verify")
-	require.ErrorContains(t, err, "no audit log")
+	assert.Equal(t, "The audit log is intact (chains: 0, entries: 0).\n", f.run("audit", "verify"))
 	n := f.tenant()
 	assert.Equal(t, "The audit log is intact (chains: 2, entries: 2).\n", f.run("audit", "verify"))
 
-	_, err = f.DB.Exec(t.Context(), `UPDATE audit_entries SET actor = 'nobody' WHERE chain = $1`, n.TenantID)
+	_, err := f.DB.Exec(t.Context(), `UPDATE audit_entries SET actor = 'nobody' WHERE chain = $1`, n.TenantID)
 	require.NoError(t, err)
 	out, err := f.try("", "audit", "verify")
 	require.ErrorContains(t, err, "damaged")
