@@ -1,10 +1,12 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -76,6 +78,10 @@ func OpenControl(ctx context.Context, o Options) (c *Control, err error) {
 func (c *Control) installation() string { return hex.EncodeToString(c.Keys.Key("installation")) }
 
 // Close signs what this process added to the audit log, and closes the control database.
+// A failure to sign is only logged: the work is done and recorded, and the next checkpoint covers it.
 func (c *Control) Close() error {
-	return errors.Join(c.Audit.Finish(context.Background()), c.DB.Close())
+	if err := c.Audit.Finish(context.Background()); err != nil {
+		cmp.Or(c.Log, slog.Default()).Error("audit.unsigned", "error", err)
+	}
+	return c.DB.Close()
 }

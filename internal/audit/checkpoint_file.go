@@ -18,9 +18,9 @@ import (
 	"peerlens/internal/store"
 )
 
-// CheckpointFile, in the data folder, holds each chain's newest Checkpoint. One is enough, since a chain is
+// checkpointFile, in the data folder, holds each chain's newest Checkpoint. One is enough, since a chain is
 // signed again only if it continues the checkpoint before.
-const CheckpointFile = "audit-checkpoints.json"
+const checkpointFile = "audit-checkpoints.json"
 
 // Checkpoint is a signed statement that a chain runs from after its anchor to the entry Seq.
 // The anchor is the last entry that was removed for its age, or 0.
@@ -74,7 +74,7 @@ func (l *Log) trusted(all checkpoints, chain string, wasSigned bool) (Checkpoint
 	return Checkpoint{Chain: chain}, ""
 }
 
-func (l *Log) path() string { return filepath.Join(l.folder, CheckpointFile) }
+func (l *Log) path() string { return filepath.Join(l.folder, checkpointFile) }
 
 func (l *Log) load() (checkpoints, error) {
 	if l.folder == "" {
