@@ -11,23 +11,25 @@ import (
 
 	"peerlens/auth"
 	"peerlens/exports"
+	"peerlens/internal/health"
 	"peerlens/internal/httpapi"
+	"peerlens/internal/registry"
+	"peerlens/internal/rewrite"
 	"peerlens/internal/star"
 	"peerlens/internal/tenancy"
-	"peerlens/internal/registry"
-	"peerlens/internal/health"
 	"peerlens/query"
 )
 
 // Server holds what the handlers call.
 type Server struct {
-	Auth    *auth.Service
-	Tenancy *tenancy.Service
-	Query   *query.Service
-	Exports *exports.Service
-	Star    *star.Service
+	Auth     *auth.Service
+	Tenancy  *tenancy.Service
+	Query    *query.Service
+	Exports  *exports.Service
+	Star     *star.Service
 	Registry *registry.Service
-	Health *health.Service
+	Health   *health.Service
+	Rewrite  *rewrite.Service
 }
 
 // handler serves an authenticated request.
@@ -43,6 +45,9 @@ func (s *Server) routes() []route {
 		s.accountRoutes(), s.auditRoutes(), s.tokenRoutes(),
 		s.questionRoutes(), s.funnelRoutes(), s.benchmarkRoutes(), s.acrossRoutes(), s.referenceRoutes(),
 		s.pullRoutes(),
+		s.schemaRoutes(),
+		s.healthRoutes(),
+		s.remaskRoutes(),
 	)
 }
 

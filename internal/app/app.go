@@ -13,6 +13,7 @@ import (
 	"peerlens/internal/health"
 	"peerlens/internal/problem"
 	"peerlens/internal/registry"
+	"peerlens/internal/rewrite"
 	"peerlens/internal/warehouse"
 	"peerlens/query"
 )
@@ -29,6 +30,7 @@ type App struct {
 	Exports   *exports.Service
 	Registry  *registry.Service
 	Health    *health.Service
+	Rewrite   *rewrite.Service
 
 	closers []func() error
 }
@@ -69,6 +71,7 @@ func (a *App) open(ctx context.Context) error {
 	a.Pipeline = ingest.NewPipeline(ingest.Config{DB: a.DB, Warehouse: a.Warehouse, Policies: a.Policies, Keys: a.Keys, Log: a.Log})
 	a.Registry = a.newRegistry()
 	a.Health = a.newHealth()
+	a.Rewrite = a.newRewrite()
 	a.Go(a.Pipeline.Run)
 	return nil
 }

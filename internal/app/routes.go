@@ -35,6 +35,7 @@ func (a *App) routers(o ServeOptions) (public, captureOnly *echo.Echo, err error
 		Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Star: a.star(),
 		Registry: a.Registry,
 		Health:   a.Health,
+		Rewrite:  a.Rewrite,
 	}).Mount(public)
 	(&web.Console{Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Log: a.Log}).Mount(public)
 	public.GET("/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", a.Specification) })

@@ -27,6 +27,10 @@ type root struct {
 	accountCommands
 	rebuildCommands
 	starCommands
+	remaskCommands
+	ruleCommands
+	syncCommands
+	importCommands
 }
 
 // env is what a command runs with.

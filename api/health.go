@@ -1,0 +1,3 @@
+package api
+
+func (s *Server) healthRoutes() []route { return nil }
