@@ -1,5 +1,26 @@
-// Package registry is described by its service.
+// Package registry manages what decides the fate of a project's events: its schemas and its mask rules.
+//
+// Package privacy applies them. This package guards their changes: a version is never altered, a new one
+// must accept what old senders send, and a field leaves pii_strict only with the approval of staff.
+// Every change raises the project's policy version in its own transaction, so it binds the next request.
 package registry
 
-// Service is what the API and the console call.
-type Service struct{}
+import (
+	"context"
+
+	"peerlens/auth"
+	"peerlens/internal/policies"
+	"peerlens/internal/store"
+)
+
+// Service is what the API, the console and the commands call. Each method authorises and audits.
+type Service struct {
+	DB       *store.DB
+	Auth     *auth.Service
+	Policies *policies.Cache
+}
+
+// raisePolicy returns the project's next policy version.
+func raisePolicy(ctx context.Context, tx *store.Tx, projectID string) (int64, error) {
+	return store.Get[int64](ctx, tx, `UPDATE projects SET policy_version = policy_version + 1 WHERE id = $1 RETURNING policy_version`, projectID)
+}
