@@ -51,7 +51,8 @@ func compileGold(c checked, sc *scope, p pass, d division) reader.Statement {
 	if p.top > 0 {
 		sql += fmt.Sprintf(" ORDER BY %s LIMIT %d", c.ranking(), p.top)
 	}
-	return reader.Statement{SQL: sql, Params: params}
+	// The statement reads little, so planning is much of its time, and these two steps of it do not pay.
+	return reader.Statement{SQL: sql + " SETTINGS optimize_move_to_prewhere = 0, use_skip_indexes = 0", Params: params}
 }
 
 // rows returns a SELECT of gold's rows and, in the same shape, of silver's for the rest of the span.

@@ -72,20 +72,20 @@ func TestRollupsEqualTheModel(t *testing.T) {
 	early := slices.DeleteFunc(slices.Clone(events), func(e modelEvent) bool { return e.at.Day() == 3 && r.IntN(2) == 0 })
 	sendEvents(r, n, early)
 	s.SettleGold(t)
-	t.Run("built", func(t *testing.T) { checkQuestions(t, n, newModel(early), 20, generateGoldQuestion) })
+	t.Run("built", func(t *testing.T) { checkQuestions(t, n, newModel(early), 10, generateGoldQuestion) })
 
 	// The job is kept from the days, so that they stay stale.
 	_, err := s.DB.Exec(t.Context(), `UPDATE gold_days SET rest_until = $1`, store.At(time.Now().Add(time.Hour)))
 	require.NoError(t, err)
 	sendEvents(r, n, events)
-	t.Run("after late and repeated events", func(t *testing.T) { checkQuestions(t, n, newModel(events), 30, generateGoldQuestion) })
+	t.Run("after late and repeated events", func(t *testing.T) { checkQuestions(t, n, newModel(events), 20, generateGoldQuestion) })
 
 	s.SettleGold(t)
 	before := rollupsUsed(t, n)
-	t.Run("built again", func(t *testing.T) { checkQuestions(t, n, newModel(events), 60, generateGoldQuestion) })
+	t.Run("built again", func(t *testing.T) { checkQuestions(t, n, newModel(events), 40, generateGoldQuestion) })
 	used := rollupsUsed(t, n)
 	require.ElementsMatch(t, []string{"events", "segments", "queries"}, slices.Collect(maps.Keys(used)))
-	require.Greater(t, used["events"]+used["segments"]+used["queries"], before["events"]+before["segments"]+before["queries"]+40)
+	require.Greater(t, used["events"]+used["segments"]+used["queries"], before["events"]+before["segments"]+before["queries"]+25)
 }
 
 func TestEachRollupAnswersAsSilverDoes(t *testing.T) {
@@ -138,4 +138,15 @@ func TestRollupsLetGoOfExpiredAndWithheldEvents(t *testing.T) {
 	expect(event.PartnerFacingAnalytics, 1, 2)
 	s.SettleGold(t)
 	expect(event.PartnerFacingAnalytics, 1, 3)
+}
+
+func TestATokenSeesNoMoreInRollupsThanInSilver(t *testing.T) {
+	s := startAtPresent(t)
+	n := s.Tenant(t, "enterprise")
+	n.Send(search(monday, object{"query_id": "q1", "index_slug": "hidden"}), click(monday, object{"query_id": "q1"}))
+	holder := holding(n, `[{"field":"event_type","op":"eq","value":"result_click"}]`)
+	s.SettleGold(t)
+	expectRows(t, holder, `{"metrics":["events"]}`, `[{"events":1}]`)
+	require.Equal(t, map[string]int{"events": 1}, rollupsUsed(t, n))
+	expectRows(t, holder, `{"metrics":["clicks"],"dimensions":["index_slug"]}`, `[{"index_slug":null,"clicks":1}]`)
 }

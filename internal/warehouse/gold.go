@@ -61,7 +61,9 @@ func (s Slice) summable(now time.Time) string {
 func (s Slice) background(ctx context.Context) context.Context {
 	return clickhouse.Context(ctx, clickhouse.WithParameters(clickhouse.Parameters{"tenant": s.TenantID, "project": s.ProjectID}),
 		clickhouse.WithSettings(clickhouse.Settings{
-			"max_threads": 1, "max_insert_threads": 1, "max_memory_usage": 2 << 30, "max_bytes_before_external_group_by": 512 << 20,
+			"max_threads": 1, "max_insert_threads": 1, "max_memory_usage": 2 << 30, "join_algorithm": "full_sorting_merge,hash",
+			"max_bytes_before_external_group_by": 512 << 20, "max_bytes_ratio_before_external_group_by": 0,
+			"max_bytes_before_external_sort": 256 << 20, "max_bytes_ratio_before_external_sort": 0,
 			"join_use_nulls": 0, "group_by_use_nulls": 0, "force_grouping_standard_compatibility": 1, "insert_deduplicate": 0,
 		}))
 }
