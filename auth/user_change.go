@@ -66,7 +66,7 @@ func (s *Service) changeUser(ctx context.Context, p Principal, action, tenantID,
 		}
 		u, err := store.Find[User](ctx, tx, "user", selectUsers+`WHERE `+ofTenant+` AND id = $2`, tenantID, userID)
 		if err != nil {
-			return User{}, err
+			return User{}, NoteForeign(ctx, tx, p, err, "user", "users", userID)
 		}
 		err = change(tx, &u)
 		u.note(r)

@@ -63,7 +63,9 @@ func (a *asking) answer(ctx context.Context) (*Answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	answer.Meta.LastStoredAt = store.Time(stored)
+	if !sc.sliced { // the last event may lie outside a token's filters
+		answer.Meta.LastStoredAt = store.Time(stored)
+	}
 
 	var starts []time.Time
 	if a.interval != "" {
