@@ -20,6 +20,8 @@ type measurable []asking
 func (b *benchmarking) open(ctx context.Context, projects []store.Project) (tenant measurable, err error) {
 	for _, project := range projects {
 		sc := &scope{service: b.scope.service, project: project, purpose: b.scope.purpose, now: b.scope.now}
+		// What is noted about a peer must stay out of the reader's audit entry.
+		sc.record.Detail = map[string]any{}
 		if sc.policy, err = sc.service.policies.For(ctx, project); err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/apptest"
+	"peerlens/internal/gold"
 	"peerlens/internal/tenancy"
 	"peerlens/query"
 )
@@ -230,4 +231,13 @@ func testBenchmarkRules(t *testing.T, s *apptest.Server) {
 		s.Call(t, "PATCH", path, operator.Secret, object{field: floor}).Expect(200)
 	}
 	require.Equal(t, query.BenchmarkOK, benchmarkOf(n, octoberCTR).Status)
+}
+
+func TestBenchmarksReadRollups(t *testing.T) {
+	s := startAtPresent(t)
+	peers := peerGroup(t, s, "settled", 10, 10)
+	require.NoError(t, gold.Keeper{DB: s.DB, Warehouse: s.Warehouse, Log: s.Log}.Settle(t.Context()))
+	answer := peers[0].Call("GET", octoberCTR, nil).JSON(200)
+	assert.InDelta(t, 0.1, answer["own"], 1e-9)
+	assert.InDelta(t, 0.18, answer["median"].(object)["low"], 1e-3)
 }
