@@ -29,6 +29,8 @@ type Batch struct {
 	bytes    int
 	rejected map[string]int64
 	done     chan error
+
+	receipt Receipt
 }
 
 // Begin starts a batch under the project's current privacy policy. It sets origin.Now.

@@ -118,6 +118,7 @@ func bronzeRows(group []*Batch) (rows []warehouse.Batch, sizes []int) {
 			rows = append(rows, warehouse.Batch{ID: id, TenantID: b.project.TenantID, ProjectID: b.project.ID, ReceivedAt: int64(b.received)})
 			sizes = append(sizes, 0)
 		}
+		b.receipt = Receipt{row: rows[i].ID, first: len(rows[i].Events), Events: len(b.events)}
 		for _, e := range b.events {
 			e.Seq = uint64(len(rows[i].Events))
 			rows[i].Events = append(rows[i].Events, e)

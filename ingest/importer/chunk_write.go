@@ -1,0 +1,82 @@
+package importer
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"peerlens/ingest"
+	"peerlens/internal/privacy"
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
+)
+
+const (
+	chunkRecords = 5000
+	chunkBytes   = 4 << 20
+)
+
+type place struct {
+	source         string
+	position, item int64
+}
+
+// record is a range of its chunk's json, or the reason why no event could be made.
+type record struct {
+	place
+	start, end int
+	unreadable *privacy.Reject
+}
+
+// chunk is the records of one batch. It keeps their JSON, since a batch that failed has to be made again.
+type chunk struct {
+	json    []byte
+	records []record
+
+	// The outcome of write.
+	batch    *ingest.Batch
+	rejected []Rejected
+}
+
+func (c *chunk) full() bool { return len(c.records) >= chunkRecords || len(c.json) >= chunkBytes }
+
+// write stores the chunk, and waits out a warehouse that is restarting or changing hands.
+// The end of ctx stops the waiting but not an attempt, whose outcome would then be unknown.
+func (c *chunk) write(ctx context.Context, o Options) error {
+	for since := time.Now(); ; {
+		err := c.attempt(context.WithoutCancel(ctx), o)
+		if err == nil || problem.From(err).Status != http.StatusServiceUnavailable || time.Since(since) > patience {
+			return err
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func (c *chunk) attempt(ctx context.Context, o Options) error {
+	// The project is read again so that a rule added during the import binds the next batch.
+	project, err := store.FindProject(ctx, o.Pipeline.DB, o.Project.ID)
+	if err != nil {
+		return err
+	}
+	if c.batch, err = o.Pipeline.Begin(ctx, project, privacy.Origin{RequireTime: true}); err != nil {
+		return err
+	}
+	c.rejected = nil
+	for _, r := range c.records {
+		reject := r.unreadable
+		if reject != nil {
+			c.batch.Reject(reject)
+		} else if reject = c.batch.Add(c.json[r.start:r.end]); reject == nil {
+			continue
+		}
+		c.rejected = append(c.rejected, Rejected{Source: r.source, Position: r.position, Item: r.item, Code: reject.Code, Detail: reject.Detail})
+	}
+	if o.DryRun {
+		return nil
+	}
+	return c.batch.Commit(ctx)
+}

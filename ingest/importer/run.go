@@ -1,0 +1,210 @@
+// Package importer brings records from files and other stores into the pipeline that live events go through.
+//
+//	file → records → Mapping → chunk → ingest.Batch → receipt → Summary
+//
+// Ids come from the records alone, so an import is safe to interrupt and to run again.
+// Nothing that it reports quotes a record.
+package importer
+
+import (
+	"context"
+	"time"
+
+	"peerlens/ingest"
+	"peerlens/internal/event"
+	"peerlens/internal/privacy"
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
+)
+
+const (
+	// MaxRecordBytes bounds a source record. The event that is made from it has a lower limit of its own.
+	MaxRecordBytes = 1 << 20
+	// maxUnloaded is how many batches an import may be ahead of the loader, and so of live events that come after.
+	maxUnloaded = 24
+	// patience is how long an import waits for a warehouse or a loader that has stopped.
+	patience = 3 * time.Minute
+)
+
+// Options say where records go.
+type Options struct {
+	// Pipeline must be running, unless this is a dry run, which needs no warehouse either.
+	Pipeline *ingest.Pipeline
+	Project  store.Project
+	// Mapping is nil for events that are in our own shape.
+	Mapping *Mapping
+	// DryRun checks and anonymises every record, and writes nothing.
+	DryRun bool
+	// OnReject hears of rejected records in order, from within the Run's methods.
+	OnReject func(Rejected)
+	// OnPreview likewise gets each event that a dry run would store.
+	OnPreview func(*event.Event)
+}
+
+// Rejected says where a refused record is, and why it was refused. It holds none of its content.
+type Rejected struct {
+	Source string `json:"source"`
+	// Position is the line on which a file's record starts, or what AddJSON was given.
+	Position int64 `json:"position"`
+	// Item counts from 1 in a JSON list or a search response, where records can share a line.
+	Item   int64  `json:"item,omitempty"`
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+}
+
+// Summary accounts for every record: Read = Stored + Repeats + the sum of Rejected + Unconfirmed.
+type Summary struct {
+	Read int64 `json:"read"`
+	// Stored is, in a dry run, the records that pass. A dry run does not look for repeats.
+	Stored  int64 `json:"stored"`
+	Repeats int64 `json:"repeats"`
+	// Rejected counts by code.
+	Rejected map[string]int64 `json:"rejected"`
+	// Unconfirmed counts the records whose outcome was not known when the run failed.
+	Unconfirmed int64 `json:"unconfirmed"`
+}
+
+// Clean reports whether every record was stored, was a repeat, or was rejected by a mask rule.
+func (s Summary) Clean() bool { return s.Read == s.Stored+s.Repeats+s.Rejected[privacy.CodeMaskRule] }
+
+// Run is one import. It is not safe for concurrent use. Once a batch could not be stored, every call fails.
+type Run struct {
+	options Options
+	mapper  *mapper
+	summary Summary
+
+	// One chunk fills while the one before it is written.
+	filling, spare *chunk
+	writing        chan error
+	unloaded       []ingest.Receipt
+	failed         error
+}
+
+// Start begins an import, which the caller ends with Finish.
+func Start(ctx context.Context, o Options) (*Run, error) {
+	project, err := store.FindProject(ctx, o.Pipeline.DB, o.Project.ID)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{
+		options: o, mapper: newMapper(o.Mapping, o.Pipeline.Keys.Key("import", project.TenantID)),
+		summary: Summary{Rejected: map[string]int64{}}, filling: &chunk{}, spare: &chunk{},
+	}, nil
+}
+
+// AddJSON takes one bare record or Elasticsearch hit, and keeps no reference to raw.
+// A bad record is not an error: it is counted, and reported to OnReject.
+func (r *Run) AddJSON(ctx context.Context, source string, position int64, raw []byte) error {
+	return r.add(ctx, place{source: source, position: position}, raw, nil)
+}
+
+// add takes a record, or with a reject, counts one that could not be read.
+func (r *Run) add(ctx context.Context, at place, raw []byte, reject *privacy.Reject) error {
+	if r.failed != nil {
+		return r.failed
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r.summary.Read++
+	c := r.filling
+	start := len(c.json)
+	if reject == nil {
+		c.json, reject = r.mapper.appendEvent(c.json, at.source, raw)
+	}
+	c.records = append(c.records, record{place: at, start: start, end: len(c.json), unreadable: reject})
+	if !c.full() {
+		return nil
+	}
+	if err := r.send(ctx); err != nil {
+		return err
+	}
+	return r.settle(ctx, maxUnloaded)
+}
+
+// send starts to write the chunk that was filling, once the one before it is on disk.
+func (r *Run) send(ctx context.Context) error {
+	if err := r.collect(); err != nil || len(r.filling.records) == 0 {
+		return err
+	}
+	c, done := r.filling, make(chan error, 1)
+	r.filling, r.spare, r.writing = r.spare, c, done
+	go func() { done <- c.write(ctx, r.options) }()
+	return nil
+}
+
+// collect waits for the chunk that is being written, and counts its outcome.
+func (r *Run) collect() error {
+	if r.writing == nil {
+		return r.failed
+	}
+	r.failed, r.writing = <-r.writing, nil
+	if r.failed != nil {
+		return r.failed
+	}
+	c := r.spare
+	for _, rejected := range c.rejected {
+		r.summary.Rejected[rejected.Code]++
+		if r.options.OnReject != nil {
+			r.options.OnReject(rejected)
+		}
+	}
+	if r.options.DryRun {
+		r.preview(c.batch.Preview())
+	} else {
+		r.unloaded = append(r.unloaded, c.batch.Receipt())
+	}
+	*c = chunk{json: c.json[:0], records: c.records[:0]}
+	return nil
+}
+
+func (r *Run) preview(events []*event.Event) {
+	r.summary.Stored += int64(len(events))
+	if r.options.OnPreview != nil {
+		for _, e := range events {
+			r.options.OnPreview(e)
+		}
+	}
+}
+
+// settle waits until at most left batches are unloaded, and counts what the loader made of the others.
+func (r *Run) settle(ctx context.Context, left int) error {
+	for since := time.Now(); len(r.unloaded) > left; {
+		repeats, loaded, err := r.options.Pipeline.Repeats(ctx, r.unloaded[0])
+		switch {
+		case err != nil:
+			return err
+		case loaded:
+			r.summary.Repeats += int64(repeats)
+			r.summary.Stored += int64(r.unloaded[0].Events - repeats)
+			r.unloaded, since = r.unloaded[1:], time.Now()
+		case time.Since(since) > patience:
+			return problem.Unavailable(nil, "The loader has made no progress for %v. The events that are on disk count once it runs.", patience)
+		default:
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+	return nil
+}
+
+// Flush returns nil once everything added so far is on disk.
+func (r *Run) Flush(ctx context.Context) error {
+	if err := r.send(ctx); err != nil {
+		return err
+	}
+	return r.collect()
+}
+
+// Finish flushes, and waits until the events can be queried. With an error, the summary says how far it got.
+func (r *Run) Finish(ctx context.Context) (Summary, error) {
+	err := r.Flush(ctx)
+	if err == nil {
+		err = r.settle(ctx, 0)
+	}
+	s := r.summary
+	s.Unconfirmed = s.Read - s.Stored - s.Repeats
+	for _, n := range s.Rejected {
+		s.Unconfirmed -= n
+	}
+	return s, err
+}
