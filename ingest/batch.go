@@ -27,7 +27,7 @@ type Batch struct {
 	// spare is where the next events go. They are allocated a run at a time.
 	spare    []event.Event
 	bytes    int
-	rejected map[string]int64
+	rejected map[privacy.Reject]int64
 	done     chan error
 
 	receipt Receipt
@@ -40,10 +40,12 @@ func (p *Pipeline) Begin(ctx context.Context, project store.Project, origin priv
 		return nil, err
 	}
 	origin.Now = p.DB.Now()
-	return &Batch{
+	b := &Batch{
 		pipeline: p, project: project, capture: policy.NewCapture(origin), received: store.At(origin.Now),
-		rejected: map[string]int64{}, done: make(chan error, 1),
-	}, nil
+		rejected: map[privacy.Reject]int64{}, done: make(chan error, 1),
+	}
+	b.reportReceived(ctx)
+	return b, nil
 }
 
 var parsers = sync.Pool{New: func() any { return new(fastjson.Parser) }}
@@ -72,8 +74,9 @@ func (b *Batch) Add(raw []byte) *privacy.Reject {
 }
 
 // Reject counts a record that was received and refused, and returns its reason.
+// The reason is stored, so it must hold nothing of the record.
 func (b *Batch) Reject(reason *privacy.Reject) *privacy.Reject {
-	b.rejected[reason.Code]++
+	b.rejected[*reason]++
 	return reason
 }
 
@@ -83,11 +86,16 @@ func (b *Batch) Accepted() int { return len(b.events) }
 // Commit returns nil once the accepted events are on disk. After an error they may or may not be,
 // and sending them again is safe. A batch is committed once.
 func (b *Batch) Commit(ctx context.Context) error {
+	b.reportValidated(ctx)
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	select {
 	case b.pipeline.waiting <- b:
-		return <-b.done
+		err := <-b.done
+		if err == nil {
+			b.reportCommitted(ctx)
+		}
+		return err
 	case <-ctx.Done():
 		return cannotStore(ctx.Err())
 	}

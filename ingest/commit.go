@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-
 	"peerlens/internal/ledger"
 	"peerlens/internal/problem"
+	"peerlens/internal/sighting"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
 )
@@ -21,29 +19,22 @@ const (
 	maxCommitBytes = 32 << 20
 )
 
-var (
-	acceptedEvents = promauto.NewCounter(prometheus.CounterOpts{
-		Name: "peerlens_events_accepted_total", Help: "Events acknowledged, repeats included.",
-	})
-	rejectedEvents = promauto.NewCounterVec(prometheus.CounterOpts{
-		Name: "peerlens_events_rejected_total", Help: "Events rejected, by reason.",
-	}, []string{"code"})
-)
-
 func cannotStore(cause error) error {
 	return problem.Unavailable(cause, "Events cannot be stored right now. Send the same batch again; repeats count once.")
 }
 
 // commitAll gives all the batches that are waiting one write, so a sync is shared and nobody waits for a timer.
 func (p *Pipeline) commitAll(ctx context.Context) {
+	watcher := sighting.NewWatcher()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-p.waiting:
 			group := p.gather(first)
-			err := p.commit(ctx, group)
+			err := p.commit(ctx, watcher, group)
 			if err != nil {
+				watcher.Reset()
 				err = cannotStore(err)
 			}
 			for _, b := range group {
@@ -66,9 +57,13 @@ func (p *Pipeline) gather(first *Batch) []*Batch {
 	return group
 }
 
-func (p *Pipeline) commit(ctx context.Context, group []*Batch) error {
+func (p *Pipeline) commit(ctx context.Context, watcher *sighting.Watcher, group []*Batch) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
+	notes, err := p.takeNotes(ctx, watcher, group)
+	if err != nil {
+		return err
+	}
 	rows, sizes := bronzeRows(group)
 	if len(rows) > 0 {
 		if err := p.Warehouse.AppendBronze(ctx, rows); err != nil {
@@ -78,24 +73,18 @@ func (p *Pipeline) commit(ctx context.Context, group []*Batch) error {
 	for i, row := range rows {
 		p.loader.Fresh.Put(row.ID, row.Events, sizes[i])
 	}
-	if err := p.DB.Tx(ctx, func(tx *store.Tx) error {
+	return p.DB.Tx(ctx, func(tx *store.Tx) error {
 		for i, row := range rows {
 			if _, err := tx.Exec(ctx, `INSERT INTO batches (id, tenant_id, project_id, received_at, events, bytes)
 				VALUES ($1, $2, $3, $4, $5, $6)`, row.ID, row.TenantID, row.ProjectID, row.ReceivedAt, len(row.Events), sizes[i]); err != nil {
 				return err
 			}
 		}
-		return tallyOf(group).Write(ctx, tx)
-	}); err != nil {
-		return err
-	}
-	for _, b := range group {
-		acceptedEvents.Add(float64(len(b.events)))
-		for code, n := range b.rejected {
-			rejectedEvents.WithLabelValues(code).Add(float64(n))
+		if err := tallyOf(group).Write(ctx, tx); err != nil {
+			return err
 		}
-	}
-	return nil
+		return writeNotes(ctx, tx, watcher, notes)
+	})
 }
 
 // bronzeRows joins the batches of each project and hour, the unit of the ledger, and returns each row's size in memory.
@@ -133,9 +122,9 @@ func tallyOf(group []*Batch) ledger.Tally {
 	for _, b := range group {
 		add := func(counter string, n int64) { tally.Add(b.project.TenantID, b.project.ID, b.received, counter, n) }
 		add(ledger.Received, int64(len(b.events)))
-		for code, n := range b.rejected {
+		for reason, n := range b.rejected {
 			add(ledger.Received, n)
-			add(ledger.Rejected+code, n)
+			add(ledger.Rejected+reason.Code, n)
 		}
 		for kind, n := range b.capture.Removed() {
 			add(ledger.Removed+kind, int64(n))

@@ -14,6 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"peerlens/internal/health"
+	"peerlens/internal/outbound"
 	"peerlens/internal/plan"
 	"peerlens/internal/privacy"
 )
@@ -48,6 +50,8 @@ type ServeOptions struct {
 type Config struct {
 	Plans        plan.Catalog
 	DomainEvents []string
+	// ReviewWebhook, if set, gets the daily alerts of every project.
+	ReviewWebhook *health.Webhook
 }
 
 func readConfig(dir string) (Config, error) {
@@ -69,11 +73,19 @@ func readConfig(dir string) (Config, error) {
 // override applies the file. A plan keeps the default of each field that the file leaves out.
 func (c *Config) override(text []byte) error {
 	file := struct {
-		Plans        map[string]yaml.Node `yaml:"plans"`
-		DomainEvents *[]string            `yaml:"domain_events"`
+		Plans         map[string]yaml.Node `yaml:"plans"`
+		DomainEvents  *[]string            `yaml:"domain_events"`
+		ReviewWebhook *health.Webhook      `yaml:"review_webhook"`
 	}{DomainEvents: &c.DomainEvents}
 	if err := decodeStrictly(text, &file); err != nil {
 		return err
+	}
+	if c.ReviewWebhook = file.ReviewWebhook; c.ReviewWebhook != nil {
+		// Only the server needs --webhook-allow, so the address is left for it to check when it connects.
+		anywhere := outbound.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}}
+		if err := c.ReviewWebhook.Validate(anywhere); err != nil {
+			return fmt.Errorf("review_webhook: %w", err)
+		}
 	}
 	for name, node := range file.Plans {
 		p := c.Plans[name]

@@ -1,0 +1,252 @@
+paths:
+  /v1/projects/{project}/ledger:
+    get:
+      tags: [Data health]
+      operationId: showLedger
+      summary: What became of the events of each hour
+      description: Takes a read key. The range is by arrival, is widened to whole hours, and is at most 93 days.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+        - {name: period, in: query, description: "By default 24h.", schema: {type: string, enum: [24h, 7d, 30d, 90d]}}
+        - {name: from, in: query, description: "Included. RFC 3339, or a date in the time zone.", schema: {type: string}}
+        - {name: to, in: query, description: "Not included.", schema: {type: string}}
+        - {name: timezone, in: query, description: "For dates; by default the project's.", schema: {type: string}}
+      responses:
+        "200":
+          description: Every hour of the range.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Ledger"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/projects/{project}/rejects:
+    get:
+      tags: [Data health]
+      operationId: listRejects
+      summary: Recent reasons for rejects
+      description: Takes a read key. An entry is one reason in one minute, and never holds content.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      responses:
+        "200":
+          description: The last 200 entries, newest first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/RecentRejects"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/projects/{project}/events/latest:
+    get:
+      tags: [Data health]
+      operationId: listLatestEvents
+      summary: The events stored last
+      description: Takes an admin key. It is not a pull, and skips events beyond the limit.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+        - {name: after, in: query, description: "The seq of an earlier answer.", schema: {type: integer, format: int64, minimum: 0}}
+        - {name: limit, in: query, description: "By default 50.", schema: {type: integer, minimum: 1, maximum: 200}}
+      responses:
+        "200":
+          description: Events, newest first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/LatestEvents"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/projects/{project}/review:
+    get:
+      tags: [Data health]
+      operationId: listReviewItems
+      summary: Event names and fields that the project has sent
+      description: Takes an admin key.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+        - {name: status, in: query, description: "By default new.", schema: {type: string, enum: [new, reviewed, all]}}
+        - {name: after, in: query, description: "The last page's next_after.", schema: {type: integer, format: int64, minimum: 0}}
+        - {name: limit, in: query, description: "By default 100.", schema: {type: integer, minimum: 1, maximum: 1000}}
+      responses:
+        "200":
+          description: A page, oldest first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ReviewList"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/projects/{project}/review/mark:
+    post:
+      tags: [Data health]
+      operationId: markReviewItems
+      summary: Mark items as reviewed
+      description: Takes an admin key.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ReviewItemIDs"}
+      responses:
+        "200":
+          description: How many were not marked before.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ReviewChange"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/projects/{project}/review/remove:
+    post:
+      tags: [Data health]
+      operationId: removeReviewItems
+      summary: Take items off the list
+      description: Takes an admin key. An item that is sent again is new again.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ReviewItemIDs"}
+      responses:
+        "200":
+          description: How many went.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ReviewChange"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/projects/{project}/review/webhook:
+    get:
+      tags: [Data health]
+      operationId: showReviewWebhook
+      summary: The webhook for daily alerts
+      description: Takes an admin key.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      responses:
+        "200":
+          description: The webhook and its last outcome.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ReviewWebhookStatus"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      tags: [Data health]
+      operationId: setReviewWebhook
+      summary: Set the webhook for daily alerts
+      description: Takes an admin key. Each call makes a new secret.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ReviewWebhookURL"}
+      responses:
+        "200":
+          description: The secret is shown only here.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ReviewWebhook"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      tags: [Data health]
+      operationId: deleteReviewWebhook
+      summary: Stop the daily alerts
+      description: Takes an admin key.
+      parameters:
+        - $ref: "#/components/parameters/Project"
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+components:
+  schemas:
+    Ledger:
+      type: object
+      required: [from, to, total, hours]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        total: {$ref: "#/components/schemas/LedgerCounts"}
+        hours: {type: array, items: {$ref: "#/components/schemas/LedgerCounts"}}
+    LedgerCounts:
+      type: object
+      required: [received, stored, repeats, rejected, in_flight, rejected_by_reason, removed_by_kind, balanced]
+      properties:
+        hour: {type: string, format: date-time, description: Absent in the total.}
+        received: {type: integer, format: int64}
+        stored: {type: integer, format: int64}
+        repeats: {type: integer, format: int64}
+        rejected: {type: integer, format: int64}
+        in_flight: {type: integer, format: int64}
+        rejected_by_reason: {type: object, additionalProperties: {type: integer}}
+        removed_by_kind: {type: object, additionalProperties: {type: integer}}
+        balanced: {type: boolean, description: Whether received = stored + repeats + rejected + in_flight.}
+    RecentRejects:
+      type: object
+      required: [rejects]
+      properties:
+        rejects: {type: array, items: {$ref: "#/components/schemas/RecentReject"}}
+    RecentReject:
+      type: object
+      required: [time, code, detail, count]
+      properties:
+        time: {type: string, format: date-time}
+        code: {type: string}
+        detail: {type: string}
+        count: {type: integer, format: int64}
+    LatestEvents:
+      type: object
+      required: [events, seq]
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/ExportedEvent"}}
+        seq: {type: integer, format: int64, description: Pass it as after to get only later events.}
+    ReviewList:
+      type: object
+      required: [items, unreviewed, names, fields, max_names, max_fields, overflow_events, overflow_at]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/ReviewItem"}}
+        next_after: {type: integer, format: int64}
+        unreviewed: {type: integer, format: int64}
+        names: {type: integer, format: int64}
+        fields: {type: integer, format: int64}
+        max_names: {type: integer, format: int64}
+        max_fields: {type: integer, format: int64}
+        overflow_events: {type: integer, format: int64, description: Events with something new that the list had no room for.}
+        overflow_at: {type: string, format: date-time, nullable: true}
+    ReviewItem:
+      type: object
+      required: [id, event_name, first_seen_at, reviewed_at, declared, covered_by_rule]
+      properties:
+        id: {type: integer, format: int64}
+        event_name: {type: string}
+        field: {type: string, description: Absent in the item for an event name.}
+        type: {type: string, enum: [string, number, boolean, object, array, "null"]}
+        first_seen_at: {type: string, format: date-time}
+        reviewed_at: {type: string, format: date-time, nullable: true}
+        reviewed_by: {type: string}
+        declared: {type: boolean}
+        covered_by_rule: {type: boolean}
+    ReviewItemIDs:
+      type: object
+      required: [ids]
+      properties:
+        ids: {type: array, minItems: 1, maxItems: 1000, items: {type: integer, format: int64}}
+    ReviewChange:
+      type: object
+      required: [changed]
+      properties:
+        changed: {type: integer, format: int64}
+    ReviewWebhookURL:
+      type: object
+      required: [url]
+      properties:
+        url: {type: string}
+    ReviewWebhook:
+      type: object
+      required: [url, secret]
+      properties:
+        url: {type: string}
+        secret: {type: string}
+    ReviewWebhookStatus:
+      type: object
+      required: [url, last_sent_at, next_at, attempts]
+      properties:
+        url: {type: string}
+        last_sent_at: {type: string, format: date-time, nullable: true}
+        next_at: {type: string, format: date-time}
+        attempts: {type: integer, format: int64}
+        last_error: {type: string}

@@ -1,0 +1,87 @@
+package health
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"peerlens/internal/outbound"
+	"peerlens/internal/store"
+)
+
+const sendTimeout = 10 * time.Second
+
+// Alert is the body that a webhook gets.
+type Alert struct {
+	// ID stays the same over retries.
+	ID        string `json:"id"`
+	TenantID  string `json:"tenant_id"`
+	ProjectID string `json:"project_id"`
+	// Total counts the new items. Items holds the first 1,000, event names first.
+	Total int    `json:"total"`
+	Items []Item `json:"items"`
+	// Overflow counts the events since the last alert with something new that the list had no room for.
+	Overflow int64 `json:"overflow_events"`
+}
+
+// deliver returns why the receiver did not take the alert, or "".
+func (s *Service) deliver(ctx context.Context, a alert) (failure string, err error) {
+	project, err := store.FindProject(ctx, s.DB, a.ProjectID)
+	if err != nil {
+		return "", err
+	}
+	items, err := s.items(ctx, project, `AND id > $2 AND id <= $3 ORDER BY field <> '', id`, a.SentID, a.ThroughID)
+	overflow := a.ThroughOverflow - a.SentOverflow
+	if err != nil || len(items) == 0 && overflow == 0 {
+		return "", err // without an error, the new items have been removed since
+	}
+	for i := range items {
+		items[i].ReviewedBy = "" // who works for a tenant is not for a webhook to know
+	}
+	body, err := json.Marshal(Alert{
+		ID: a.AlertID, TenantID: project.TenantID, ProjectID: project.ID,
+		Total: len(items), Items: items[:min(len(items), maxItems)], Overflow: overflow,
+	})
+	if err != nil {
+		return "", err
+	}
+	if a.Audience == operatorAudience {
+		return s.post(ctx, *s.Operator, body), nil
+	}
+	hook, err := s.unseal(project.ID, a.Webhook)
+	if err != nil {
+		return "", err
+	}
+	return s.post(ctx, hook, body), nil
+}
+
+// post describes a failure in its own words, since the client's errors quote the URL.
+func (s *Service) post(ctx context.Context, hook Webhook, body []byte) (failure string) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL, bytes.NewReader(body))
+	if err != nil {
+		return "The URL is not valid."
+	}
+	now, mac := s.DB.Now().Unix(), hmac.New(sha256.New, []byte(hook.Secret))
+	_, _ = fmt.Fprintf(mac, "%d.%s", now, body)
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("X-Peerlens-Signature", fmt.Sprintf("t=%d,v1=%x", now, mac.Sum(nil)))
+	request.Close = true
+	response, err := s.Guard.Client(sendTimeout).Do(request)
+	if errors.Is(err, outbound.ErrNotAllowed) {
+		return fmt.Sprintf("The URL cannot be used: %v.", outbound.ErrNotAllowed)
+	}
+	if err != nil {
+		return "The receiver could not be reached, or did not answer in time."
+	}
+	_ = response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return fmt.Sprintf("The receiver answered %d.", response.StatusCode)
+	}
+	return ""
+}
