@@ -24,7 +24,9 @@ type Key struct {
 	ProjectID string               `json:"project_id"`
 	Surface   string               `json:"surface"`
 	Origins   store.JSON[[]string] `json:"origins"`
-	CreatedAt store.Time           `json:"created_at"`
+	// Signed marks a write key whose requests need a signature.
+	Signed    bool       `json:"signed"`
+	CreatedAt store.Time `json:"created_at"`
 	// ExpiresAt is when a key that was rotated stops working.
 	ExpiresAt store.Time `json:"expires_at"`
 	RevokedAt store.Time `json:"revoked_at"`
@@ -34,10 +36,12 @@ type Key struct {
 type IssuedKey struct {
 	Key
 	Secret string `json:"key"`
+	// SigningSecret comes with a signed key only.
+	SigningSecret string `json:"signing_secret,omitempty"`
 }
 
 const selectKeys = `SELECT id, role, name, hint, COALESCE(tenant_id, '') AS tenant_id,
-	COALESCE(project_id, '') AS project_id, surface, origins, created_at, expires_at, revoked_at FROM api_keys `
+	COALESCE(project_id, '') AS project_id, surface, origins, signed, created_at, expires_at, revoked_at FROM api_keys `
 
 // Authenticate checks a bearer credential. It makes one indexed read and no write, and keeps no cache,
 // so a revocation holds from the next request in every process.
@@ -61,8 +65,17 @@ func (s *Service) Authenticate(ctx context.Context, credential string) (Principa
 	}
 	return Principal{
 		actor: key.ID, role: key.Role, tenantID: key.TenantID, projectID: key.ProjectID,
-		surface: key.Surface, origins: key.Origins.V,
+		surface: key.Surface, origins: key.Origins.V, signingSecret: s.signingSecret(key),
 	}, nil
+}
+
+// signingSecret returns what a key's requests are signed with, or "" if they need no signature.
+// It is derived, so the control database holds nothing that could sign.
+func (s *Service) signingSecret(k Key) string {
+	if !k.Signed {
+		return ""
+	}
+	return "pl_signing_" + hex.EncodeToString(s.Keys.Key("batch-signing", k.ID))
 }
 
 // issue stores a new key with the rights and name of k.
@@ -71,9 +84,9 @@ func issue(ctx context.Context, tx *store.Tx, k Key) (IssuedKey, error) {
 	secret := newSecret(prefix)
 	k.ID, k.Hint, k.CreatedAt = store.NewID("key"), prefix+"..."+secret[len(secret)-4:], store.At(tx.Now())
 	k.Origins.V = append([]string{}, k.Origins.V...)
-	_, err := tx.Exec(ctx, `INSERT INTO api_keys (id, hash, hint, role, name, tenant_id, project_id, surface, origins, created_at)
-		VALUES ($1, $2, $3, $4, $5, NULLIF($6, ''), NULLIF($7, ''), $8, $9, $10)`,
-		k.ID, digest(secret), k.Hint, k.Role, k.Name, k.TenantID, k.ProjectID, k.Surface, k.Origins, k.CreatedAt)
+	_, err := tx.Exec(ctx, `INSERT INTO api_keys (id, hash, hint, role, name, tenant_id, project_id, surface, origins, signed, created_at)
+		VALUES ($1, $2, $3, $4, $5, NULLIF($6, ''), NULLIF($7, ''), $8, $9, $10, $11)`,
+		k.ID, digest(secret), k.Hint, k.Role, k.Name, k.TenantID, k.ProjectID, k.Surface, k.Origins, k.Signed, k.CreatedAt)
 	return IssuedKey{Key: k, Secret: secret}, err
 }
 

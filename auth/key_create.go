@@ -21,6 +21,8 @@ type NewKey struct {
 	Surface string `json:"surface"`
 	// Origins are the sites that may use a browser key.
 	Origins []string `json:"origins"`
+	// Signed gives a write key a signing secret, and makes every request with it need a signature.
+	Signed bool `json:"signed"`
 }
 
 // CreateKey makes a key of the caller's tenant or, for Command, a staff key.
@@ -40,6 +42,7 @@ func (s *Service) CreateKey(ctx context.Context, p Principal, n NewKey) (IssuedK
 			return IssuedKey{}, err
 		}
 		issued, err := issue(ctx, tx, key)
+		issued.SigningSecret = s.signingSecret(issued.Key)
 		issued.note(r)
 		return issued, err
 	})
@@ -77,7 +80,7 @@ func (n NewKey) describe(tenantID string) (key Key, err error) {
 	if err := n.check(tenantID == ""); err != nil {
 		return Key{}, err
 	}
-	key = Key{Role: n.Role, TenantID: tenantID, ProjectID: n.ProjectID, Surface: n.Surface}
+	key = Key{Role: n.Role, TenantID: tenantID, ProjectID: n.ProjectID, Surface: n.Surface, Signed: n.Signed}
 	if n.Name != "" {
 		if key.Name, err = store.CleanName(n.Name); err != nil {
 			return Key{}, err
@@ -104,6 +107,8 @@ func (n NewKey) check(staff bool) error {
 		return problem.Invalid("A browser key needs origins, such as https://www.example.com.")
 	case n.Role != RoleBrowser && len(n.Origins) > 0:
 		return problem.Invalid("Only a browser key has origins.")
+	case n.Role != RoleWrite && n.Signed:
+		return problem.Invalid("Only a write key can be signed.")
 	}
 	return nil
 }

@@ -30,6 +30,7 @@ type Rotation struct {
 }
 
 // RotateKey replaces a key with a new one that has the same rights. A key is rotated once.
+// A signed key stays signed, with a new signing secret.
 func (s *Service) RotateKey(ctx context.Context, p Principal, id string, how Rotation) (IssuedKey, error) {
 	return Change(ctx, s, p, keyScope(p), "key.rotate", func(tx *store.Tx, r *audit.Record) (IssuedKey, error) {
 		old, err := findKey(ctx, tx, p, id, r)
@@ -43,6 +44,7 @@ func (s *Service) RotateKey(ctx context.Context, p Principal, id string, how Rot
 			return IssuedKey{}, err
 		}
 		issued, err := issue(ctx, tx, old)
+		issued.SigningSecret = s.signingSecret(issued.Key)
 		r.Detail["new_key_id"], r.Detail["overlap_seconds"] = issued.ID, how.OverlapSeconds
 		return issued, err
 	})

@@ -2,11 +2,14 @@ package auth
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
+	"time"
 
 	"peerlens/internal/audit"
 	"peerlens/internal/event"
 	"peerlens/internal/problem"
+	"peerlens/internal/signature"
 )
 
 // Role is a kind of credential.
@@ -84,6 +87,8 @@ type Principal struct {
 	surface   string
 	origins   []string
 	filters   json.RawMessage
+
+	signingSecret string
 }
 
 // Command returns the principal of someone who runs a command on the data folder.
@@ -141,6 +146,18 @@ func (p Principal) RequirePurpose(purpose event.Purpose) error {
 		return nil
 	}
 	return problem.Forbidden("purpose_not_allowed", "This credential carries the purposes %v only.", grants[p.role].purposes.List())
+}
+
+// RequireSignature returns a 401 if the caller's key is a signed one and header is not a fresh signature of body.
+func (p Principal) RequireSignature(header string, body []byte, now time.Time) error {
+	if p.signingSecret == "" {
+		return nil
+	}
+	if err := signature.Verify(p.signingSecret, header, body, now); err != nil {
+		return problem.New(http.StatusUnauthorized, "invalid_signature",
+			"This key needs a signature of the uncompressed body, and the header %s %v.", signature.Header, err)
+	}
+	return nil
 }
 
 // Record starts an audit record of the caller's action, on its tenant's chain or, for staff, the platform's.

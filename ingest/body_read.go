@@ -17,14 +17,17 @@ import (
 const (
 	// maxRequestBytes bounds a body, both before and after decompression.
 	maxRequestBytes = 10 << 20
+	// maxKeylessBytes bounds a body that has to be read to find its key. Segment's clients stay under half of it.
+	maxKeylessBytes = 1 << 20
 	// maxWaitingBytes bounds the memory of all requests that are being read or wait for their commit.
 	// One tenant can take half of it.
 	maxWaitingBytes = 192 << 20
 )
 
 var (
-	errBodyTooLarge = problem.TooLarge("The request is over %d MB.", maxRequestBytes>>20)
-	errBusy         = cannotStore(errors.New("too many bytes are waiting to be stored"))
+	errBodyTooLarge    = problem.TooLarge("The request is over %d MB.", maxRequestBytes>>20)
+	errKeylessTooLarge = problem.TooLarge("A request without an Authorization header may be at most %d MB.", maxKeylessBytes>>20)
+	errBusy            = cannotStore(errors.New("too many bytes are waiting to be stored"))
 )
 
 // budget is the memory that waiting requests hold.
@@ -34,7 +37,7 @@ type budget struct {
 	byTenant map[string]int
 }
 
-// loan is one request's share of a budget.
+// loan is one request's share of a budget. Requests whose tenant is not known yet share the tenant "".
 type loan struct {
 	budget   *budget
 	tenantID string
@@ -66,6 +69,14 @@ func (l *loan) repay() {
 	}
 }
 
+// assign moves the loan to a tenant's share.
+func (l *loan) assign(tenantID string) error {
+	held := l.bytes
+	l.repay()
+	l.tenantID, l.bytes = tenantID, 0
+	return l.grow(held)
+}
+
 // charged grows the loan as bytes arrive, so a slow client holds only what it has sent.
 // A byte counts twice: in the body, and in the event made from it.
 type charged struct {
@@ -85,11 +96,15 @@ var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // readBody reads a plain or gzip body into out.
 func readBody(r *http.Request, loan *loan, out *bytes.Buffer) error {
-	if r.ContentLength > maxRequestBytes {
-		return errBodyTooLarge
+	limit, errTooLarge := int64(maxRequestBytes), errBodyTooLarge
+	if loan.tenantID == "" {
+		limit, errTooLarge = maxKeylessBytes, errKeylessTooLarge
+	}
+	if r.ContentLength > limit {
+		return errTooLarge
 	}
 	var err error
-	body := http.MaxBytesReader(nil, r.Body, maxRequestBytes)
+	body := http.MaxBytesReader(nil, r.Body, limit)
 	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
 	case "", "identity":
 	case "gzip":
@@ -99,10 +114,10 @@ func readBody(r *http.Request, loan *loan, out *bytes.Buffer) error {
 	}
 	if err == nil {
 		out.Reset()
-		_, err = out.ReadFrom(charged{http.MaxBytesReader(nil, body, maxRequestBytes), loan})
+		_, err = out.ReadFrom(charged{http.MaxBytesReader(nil, body, limit), loan})
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return errBodyTooLarge
+		return errTooLarge
 	}
 	switch {
 	case errors.Is(err, errBusy):

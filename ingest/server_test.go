@@ -18,6 +18,8 @@ import (
 	"peerlens/internal/apptest"
 )
 
+const iPhone = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_4 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/17.4 Mobile/15E148 Safari/604.1"
+
 func gzipped(t *testing.T, text string) []byte {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
@@ -113,10 +115,9 @@ func TestBrowserKey(t *testing.T) {
 		apptest.Event("offer.viewed", time.Now(), JSON{"event_id": "6f1c1a52-8a5e-4a0e-9f0b-3f1d2c4b5a69"}),
 		apptest.Event("offer.viewed", time.Now(), JSON{"event_id": "guessable"}),
 	}}
-	const agent = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_4 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/17.4 Mobile/15E148 Safari/604.1"
 	from := func(origin string) apptest.Reply {
 		return s.Call(t, http.MethodPost, "/v1/events", key.Secret, body,
-			"Origin", origin, "X-Country", "it", "User-Agent", agent, "X-Forwarded-For", "203.0.113.77")
+			"Origin", origin, "X-Country", "it", "User-Agent", iPhone, "X-Forwarded-For", "203.0.113.77")
 	}
 
 	s.Call(t, http.MethodOptions, "/v1/events", "", nil, "Origin", "https://shop.example").Expect(http.StatusNoContent)

@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"context"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/apptest"
+	"peerlens/internal/apptest/browsertest"
 )
 
 // browser is a real Chromium.
@@ -23,19 +23,7 @@ type browser struct {
 
 // openBrowser signs in to the tenant through the login form, as a new user with the role.
 func openBrowser(t *testing.T, n apptest.Tenant, role auth.Role) browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(apptest.Program(t, "chromium")),
-		chromedp.NoFirstRun, chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1280, 900))
-	for _, flag := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic"} {
-		options = append(options, chromedp.Flag(flag, true))
-	}
-	ctx, stopWaiting := context.WithTimeout(context.Background(), 3*time.Minute)
-	t.Cleanup(stopWaiting)
-	ctx, stopProgram := chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(stopProgram)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(closeTab)
-
-	b := browser{t, ctx}
+	b := browser{t, browsertest.Start(t)}
 	b.do(chromedp.Navigate(n.Server.URL),
 		chromedp.SendKeys(chromedp.CSS("#field-email"), addUser(t, n, role)),
 		chromedp.SendKeys(chromedp.CSS("#field-password"), password))

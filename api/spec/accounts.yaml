@@ -439,7 +439,7 @@ components:
         strict_mode: {type: boolean}
     Key:
       type: object
-      required: [id, role, name, hint, project_id, surface, origins, created_at, expires_at, revoked_at]
+      required: [id, role, name, hint, project_id, surface, origins, signed, created_at, expires_at, revoked_at]
       properties:
         id: {type: string}
         role: {$ref: "#/components/schemas/KeyRole"}
@@ -448,6 +448,7 @@ components:
         project_id: {type: string, description: Empty for a key that covers the whole tenant.}
         surface: {type: string, description: Empty when each event carries its own.}
         origins: {type: array, items: {type: string}}
+        signed: {type: boolean, description: Whether requests with this write key need a signature.}
         created_at: {type: string, format: date-time}
         expires_at: {type: string, format: date-time, nullable: true, description: The end of a rotation's overlap.}
         revoked_at: {type: string, format: date-time, nullable: true}
@@ -458,6 +459,7 @@ components:
           required: [key]
           properties:
             key: {type: string, description: The secret. It is not shown again.}
+            signing_secret: {type: string, description: For a signed key only. It is not shown again.}
     NewKey:
       type: object
       additionalProperties: false
@@ -475,6 +477,9 @@ components:
           description: Required for a browser key, and for no other.
           maxItems: 100
           items: {type: string, example: "https://www.example.com"}
+        signed:
+          type: boolean
+          description: For a write key. Every request with it then needs `X-Peerlens-Signature`, after a rotation too.
     KeyRotation:
       type: object
       additionalProperties: false

@@ -38,11 +38,14 @@ type keyCreate struct {
 	Project string    `placeholder:"ID" help:"The one project that the key works for. A write or browser key needs it."`
 	Surface string    `help:"The surface_id of every event sent with a write or browser key."`
 	Origin  []string  `placeholder:"URL" help:"A site that may use a browser key. Repeat it for more."`
+	Signed  bool      `help:"Make every request with a write key need a signature, and print its signing secret once."`
 	outputFlag
 }
 
 func (c *keyCreate) Run(e *env, owner keyOwner) error {
-	return createKey(e, owner, c.outputFlag, auth.NewKey{Role: c.Role, Name: c.Name, ProjectID: c.Project, Surface: c.Surface, Origins: c.Origin})
+	return createKey(e, owner, c.outputFlag, auth.NewKey{
+		Role: c.Role, Name: c.Name, ProjectID: c.Project, Surface: c.Surface, Origins: c.Origin, Signed: c.Signed,
+	})
 }
 
 func createKey(e *env, owner keyOwner, out outputFlag, n auth.NewKey) error {
@@ -107,7 +110,11 @@ func (c *keyRevoke) Run(e *env, owner keyOwner) error {
 }
 
 func issuedKeyRows(k auth.IssuedKey) [][]string {
-	return [][]string{{"ID", k.ID}, {"Role", string(k.Role)}, {"Key", k.Secret}, {"Keep the key now; it is not shown again."}}
+	rows := [][]string{{"ID", k.ID}, {"Role", string(k.Role)}, {"Key", k.Secret}}
+	if k.Signed {
+		rows = append(rows, []string{"Signing secret", k.SigningSecret})
+	}
+	return append(rows, []string{"Keep the key now; it is not shown again."})
 }
 
 func keyRows(keys ...auth.Key) [][]string {

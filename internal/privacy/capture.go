@@ -1,6 +1,7 @@
 package privacy
 
 import (
+	"net/netip"
 	"strings"
 	"time"
 
@@ -22,6 +23,8 @@ type Origin struct {
 	RequireTime bool
 	// Geo is the sender's country or country-region, for events that give none.
 	Geo string
+	// Locate, if set, gives the country or country-region of the address that an event carries.
+	Locate func(netip.Addr) string
 	// UserAgent gives the device class of events that give none. It is never stored.
 	UserAgent string
 }

@@ -2,6 +2,7 @@ package privacy
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -30,7 +31,9 @@ func (c *Capture) readClient(in *envelope, out *event.Event) {
 	if out.Locale = c.text("client_locale", in.locale); out.Locale != "" && !isLocale(out.Locale) {
 		c.fail(CodeInvalidField, "client_locale must be a language tag, such as en or pt-BR.")
 	}
-	out.Geo = cmp.Or(strings.ToUpper(c.text("client_geo_class", in.geo)), c.origin.Geo)
+	if out.Geo = strings.ToUpper(c.text("client_geo_class", in.geo)); out.Geo == "" {
+		out.Geo = cmp.Or(c.geoOf(in.address), c.origin.Geo)
+	}
 	if out.Geo != "" && !isGeo(out.Geo) {
 		c.fail(CodeInvalidField, "client_geo_class must be a country or country-region code, such as DE or US-CA.")
 	}
@@ -53,6 +56,20 @@ func (c *Capture) currency(field string, v *fastjson.Value) string {
 		c.fail(CodeInvalidField, "%s must be a three-letter currency code, such as EUR.", field)
 	}
 	return strings.ToUpper(s)
+}
+
+func (c *Capture) geoOf(address string) string {
+	if address == "" || c.origin.Locate == nil {
+		return ""
+	}
+	addr, err := netip.ParseAddr(address)
+	if err != nil {
+		return ""
+	}
+	if geo := strings.ToUpper(c.origin.Locate(addr)); isGeo(geo) {
+		return geo
+	}
+	return ""
 }
 
 func (c *Capture) deviceOf(agent string) string {

@@ -21,7 +21,7 @@ type envelope struct {
 	surface, session, actor                 *fastjson.Value
 	locale, currency, geo, device           *fastjson.Value
 	context, attributes                     *fastjson.Value
-	userAgent                               string
+	userAgent, address                      string
 	unknown                                 []member
 }
 
@@ -81,13 +81,14 @@ func setByServer(key string) bool {
 }
 
 // takeConnection reports whether m is the client's address or user agent, which are
-// never stored. It notes the user agent, for the device class.
+// never stored. It notes them, for the geo class and the device class.
 func (in *envelope) takeConnection(m *member) bool {
 	switch m.key {
 	case "user_agent", "userAgent", "useragent", "client_user_agent", "ua":
 		in.userAgent = view(m.value.GetStringBytes())
 		return true
 	case "ip", "ip_address", "ipAddress", "client_ip", "clientIp", "remote_addr", "remote_ip":
+		in.address = view(m.value.GetStringBytes())
 		return true
 	}
 	return false

@@ -10,6 +10,7 @@ CREATE TABLE api_keys (
     project_id  TEXT REFERENCES projects (id) ON DELETE CASCADE,
     surface     TEXT NOT NULL,
     origins     TEXT NOT NULL,
+    signed      BOOLEAN NOT NULL DEFAULT FALSE, -- the signing secret is derived from the id and the master secret
     created_at  BIGINT NOT NULL,
     expires_at  BIGINT NOT NULL DEFAULT 0, -- the end of a rotation's overlap
     revoked_at  BIGINT NOT NULL DEFAULT 0

@@ -1,0 +1,86 @@
+package ingest
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/labstack/echo/v4"
+
+	"peerlens/auth"
+	"peerlens/internal/httpapi"
+	"peerlens/internal/problem"
+	"peerlens/internal/signature"
+)
+
+// request is one capture request. Every route reads it the same way, so none can skip a check.
+type request struct {
+	c      echo.Context
+	server *Server
+	sender auth.Principal
+	loan   loan
+	body   *bytes.Buffer
+}
+
+func (s *Server) newRequest(c echo.Context) *request {
+	// No cookie counts here, so any page may read a refusal. Without that it could not tell one from an outage.
+	header := c.Response().Header()
+	header.Set(echo.HeaderAccessControlAllowOrigin, "*")
+	header.Set(echo.HeaderAccessControlExposeHeaders, echo.HeaderRetryAfter)
+	return &request{c: c, server: s, loan: loan{budget: &s.budget}, body: bodies.Get().(*bytes.Buffer)}
+}
+
+func (in *request) release() {
+	in.loan.repay()
+	bodies.Put(in.body)
+}
+
+// read checks the key, reads the body and checks its signature.
+// keyInBody, if the route has one, finds the key of a request that gives it nowhere else.
+func (in *request) read(keyInBody func([]byte) (string, error)) error {
+	r := in.c.Request()
+	user, _, _ := r.BasicAuth()
+	inHeader, inURL := cmp.Or(httpapi.Bearer(r), user), in.c.QueryParam("key")
+	key := cmp.Or(inHeader, inURL)
+	bodyFirst := key == "" && keyInBody != nil
+	if bodyFirst {
+		err := readBody(r, &in.loan, in.body)
+		if err == nil {
+			key, err = keyInBody(in.body.Bytes())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := in.authenticate(key, inHeader == "" && inURL != ""); err != nil {
+		return err
+	}
+	if !bodyFirst {
+		if err := readBody(r, &in.loan, in.body); err != nil {
+			return err
+		}
+	}
+	return in.sender.RequireSignature(r.Header.Get(signature.Header), in.body.Bytes(), in.server.Pipeline.DB.Now())
+}
+
+// authenticate checks the key and, for a browser key, the page that it is used from.
+func (in *request) authenticate(key string, fromURL bool) (err error) {
+	r := in.c.Request()
+	if in.sender, err = in.server.Auth.Authenticate(r.Context(), key); err != nil {
+		return err
+	}
+	if in.sender.Role() == auth.RoleBrowser {
+		origin := r.Header.Get(echo.HeaderOrigin)
+		if !in.sender.AllowsOrigin(origin) {
+			return problem.Forbidden("origin_not_allowed", "This browser key does not list the request's Origin.")
+		}
+		header := in.c.Response().Header()
+		header.Set(echo.HeaderAccessControlAllowOrigin, origin)
+		header.Add(echo.HeaderVary, echo.HeaderOrigin)
+	} else if fromURL {
+		return problem.Unauthorized("Only a browser key may be sent in the URL; send this one as Authorization: Bearer KEY.")
+	}
+	if err := in.sender.Require(auth.SendEvents); err != nil {
+		return err
+	}
+	return in.loan.assign(in.sender.TenantID())
+}

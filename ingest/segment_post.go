@@ -1,0 +1,116 @@
+package ingest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"peerlens/auth"
+	"peerlens/ingest/internal/segment"
+	"peerlens/internal/privacy"
+	"peerlens/internal/problem"
+)
+
+// segmentRoutes gives the type of each route's one message, or "" where the body is a batch.
+// analytics.js uses the one-letter forms, and the Ruby client /v1/import.
+var segmentRoutes = map[string]string{
+	"/v1/batch": "", "/v1/b": "", "/v1/import": "",
+	"/v1/track": "track", "/v1/t": "track",
+	"/v1/identify": "identify", "/v1/i": "identify",
+	"/v1/page": "page", "/v1/p": "page",
+	"/v1/screen": "screen", "/v1/s": "screen",
+	"/v1/group": "group", "/v1/g": "group",
+	"/v1/alias": "alias", "/v1/a": "alias",
+}
+
+var errNotSegment = problem.Invalid(`The body is not one complete JSON object, such as {"batch":[...]}.`)
+
+// postSegment answers 200 whatever it rejects, because after a 400 Segment's clients drop the whole batch.
+func (s *Server) postSegment(c echo.Context, kind string) error {
+	in := s.newRequest(c)
+	defer in.release()
+	if err := in.read(segmentKey); err != nil {
+		return err
+	}
+	messages, context := [][]byte{in.body.Bytes()}, []byte(nil)
+	if kind == "" {
+		var err error
+		if messages, context, err = splitSegmentBatch(in.body.Bytes()); err != nil {
+			return err
+		}
+	}
+	if err := in.loan.grow(len(messages) * len(context)); err != nil {
+		return err
+	}
+	translator := segment.NewTranslator(kind, context, in.sender.Role() == auth.RoleBrowser)
+	verdict, err := s.store(in, messages, func(batch *Batch, message []byte) *privacy.Reject {
+		event, reject := translator.Event(message)
+		if reject != nil {
+			return batch.Reject(reject)
+		}
+		return batch.Add(event)
+	})
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, struct {
+		Success bool `json:"success"`
+		Verdict
+	}{true, verdict})
+}
+
+func segmentKey(body []byte) (key string, err error) {
+	value, err := memberOf(body, "writeKey")
+	if err == nil && json.Unmarshal(value, &key) != nil {
+		err = problem.Unauthorized("There is no key; send one as the Basic user, as Authorization: Bearer KEY, or as the text writeKey.")
+	}
+	return key, err
+}
+
+// splitSegmentBatch returns a batch's messages, and the context that they share.
+func splitSegmentBatch(body []byte) (messages [][]byte, context []byte, err error) {
+	list, err := memberOf(body, "batch")
+	if err != nil {
+		return nil, nil, err
+	}
+	if !bytes.HasPrefix(list, []byte("[")) {
+		return nil, nil, problem.Invalid("The field batch must be a list.")
+	}
+	if messages, _, err = splitList(list); errors.Is(err, errMalformed) {
+		return nil, nil, errNotSegment
+	} else if err != nil {
+		return nil, nil, err
+	}
+	context, err = memberOf(body, "context")
+	if len(messages)*len(context) > maxRequestBytes {
+		return nil, nil, problem.TooLarge("The field context, repeated for each message, is over %d MB.", maxRequestBytes>>20)
+	}
+	return messages, context, err
+}
+
+// memberOf returns the text of one member of an object, or nil. It parses no value,
+// so a message that is not valid JSON spoils only itself.
+func memberOf(object []byte, name string) (value []byte, err error) {
+	rest, more := cut(object, '{')
+	for more && !bytes.HasPrefix(rest, []byte("}")) {
+		key := rest[:valueLength(rest)]
+		if rest, more = cut(rest[len(key):], ':'); !more {
+			return nil, errNotSegment
+		}
+		n := valueLength(rest)
+		if string(bytes.TrimSpace(key)) == `"`+name+`"` {
+			if value != nil {
+				return nil, problem.Invalid("The body has the field %s twice.", name)
+			}
+			value = rest[:n]
+		}
+		rest, more = cut(rest[n:], ',')
+	}
+	if rest, closed := cut(rest, '}'); !closed || len(rest) > 0 {
+		return nil, errNotSegment
+	}
+	return value, nil
+}

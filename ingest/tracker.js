@@ -1,0 +1,154 @@
+// Peerlens browser tracker: <script src="https://HOST/tracker.js" data-key="BROWSER_KEY"></script>
+(() => {
+  "use strict";
+  if (window.peerlens?.track) return;
+  const { src, dataset } = document.currentScript;
+  const endpoint = new URL("v1/events?key=" + dataset.key, src);
+  const MAX_EVENTS = 500, MAX_BYTES = 60000, MAX_AGE = 7 * 864e5, SESSION_IDLE = 18e5;
+  const EVENT = "peerlens:event:", SESSION = "peerlens:session", OURS = ":" + dataset.key;
+
+  let actor, session, timer, lastPath;
+  let failures = 0, notBefore = 0, serial = 0;
+  let purposes = dataset.purposes?.match(/\w+/g) ?? ("purposes" in dataset ? [] : undefined);
+
+  const uuid = () => "10000000-1000-4000-8000-100000000000".replace(/[018]/g, (digit) =>
+    (digit ^ (crypto.getRandomValues(new Uint8Array(1))[0] & (15 >> (digit / 4)))).toString(16));
+  const size = (text) => new Blob([text]).size;
+  const refused = () => purposes?.length === 0;
+
+  // Storage may be full or forbidden.
+  const storage = (use) => {
+    try { return use(localStorage); } catch {}
+  };
+
+  // Each unsent event is an item of its own, so tabs never overwrite each other.
+  // Two tabs may send the same one; the server counts its id once.
+  const memory = new Map();
+  const forget = (name) => {
+    memory.delete(name);
+    storage((s) => s.removeItem(name));
+  };
+
+  // Returns the names of the unsent events, oldest first, after dropping those past the limits.
+  function waiting() {
+    const names = [];
+    for (const name of [...memory.keys(), ...(storage(Object.keys) ?? [])].sort()) {
+      if (!name.startsWith(EVENT)) continue;
+      if (name.split(":")[2] < Date.now() - MAX_AGE) forget(name);
+      else if (name.endsWith(OURS)) names.push(name);
+    }
+    names.splice(0, names.length - MAX_EVENTS).forEach(forget);
+    return names;
+  }
+
+  function sessionId() {
+    const [id, seen] = (storage((s) => s.getItem(SESSION)) ?? session ?? "").split(":");
+    const current = Date.now() - seen < SESSION_IDLE ? id : uuid();
+    session = current + ":" + Date.now();
+    storage((s) => s.setItem(SESSION, session));
+    return current;
+  }
+
+  function track(event_name, context, attributes) {
+    if (refused()) return;
+    const event_id = uuid(), occurred_at = Date.now();
+    const text = JSON.stringify({
+      event_id, event_name, occurred_at, context, attributes, purposes,
+      actor_id: actor, session_id: sessionId(), client_locale: navigator.language,
+    });
+    if (size(text) > 32768) return console.warn("peerlens: an event is over 32 KB");
+    const name = [EVENT + occurred_at, 1e9 + serial++, event_id].join(":") + OURS;
+    if (!storage((s) => (s.setItem(name, text), true))) memory.set(name, text);
+    waiting();
+    schedule(1000);
+    // The page's own handlers may track after ours has run.
+    if (document.hidden && !failures) queueMicrotask(leave);
+    return event_id;
+  }
+
+  // Sends one batch, and resolves to whether it is settled. A plain-text body needs no preflight.
+  async function send(keepalive) {
+    const names = [], texts = [];
+    let bytes = 0;
+    for (const name of waiting()) {
+      const text = memory.get(name) ?? storage((s) => s.getItem(name));
+      if (!text || (keepalive && inFlight.has(name))) continue;
+      if ((bytes += size(text) + 1) > MAX_BYTES) break;
+      names.push(name);
+      texts.push(text);
+      if (keepalive) inFlight.add(name);
+    }
+    if (!names.length) return true;
+    try {
+      const reply = await fetch(endpoint, {
+        method: "POST", body: `{"events":[${texts}]}`, keepalive,
+        credentials: "omit", referrerPolicy: "strict-origin", signal: AbortSignal.timeout?.(60000),
+      });
+      if (reply.status >= 500 || reply.status === 429 || reply.status === 408) {
+        notBefore = Date.now() + (reply.headers.get("Retry-After") * 1000 || 0);
+        return false;
+      }
+      names.forEach(forget);
+      const verdict = await reply.json();
+      for (const { detail } of verdict.rejected ?? [verdict]) console.warn("peerlens:", detail);
+      return true;
+    } catch {
+      return false;
+    } finally {
+      names.forEach((name) => inFlight.delete(name));
+    }
+  }
+
+  function schedule(delay) {
+    timer ??= setTimeout(flush, Math.max(delay, notBefore - Date.now()));
+  }
+
+  async function flush() {
+    const settled = Date.now() >= notBefore && await send(false);
+    failures = settled ? 0 : failures + 1;
+    timer = undefined;
+    if (waiting().length) schedule(settled ? 0 : Math.min(2 ** failures, 300) * 500 * (1 + Math.random()));
+  }
+
+  // A keepalive request outlives the page. Its events stay buffered until an answer is seen.
+  const inFlight = new Set();
+  const leave = () => Date.now() >= notBefore && send(true);
+
+  function page(attributes) {
+    const referrer = lastPath ? location.origin + lastPath : document.referrer.split(/[?#]/)[0];
+    lastPath = location.pathname;
+    return track("page.viewed", { referrer }, { path: lastPath, ...attributes });
+  }
+  const pageChanged = () => "pageViews" in dataset && !refused() && location.pathname !== lastPath && page();
+
+  window.peerlens = {
+    track,
+    page,
+    identify(id) { actor = id ?? undefined; },
+    search(query, context, attributes) {
+      const query_id = context?.query_id ?? uuid();
+      track("search.query.executed", { ...context, query, query_id }, attributes);
+      return query_id;
+    },
+    click: (query_id, context, attributes) => track("search.result.clicked", { ...context, query_id }, attributes),
+    consent(allowed) {
+      purposes = allowed;
+      if (!refused()) return void pageChanged();
+      session = undefined;
+      [...waiting(), SESSION].forEach(forget);
+    },
+  };
+
+  for (const method of "pageViews" in dataset ? ["pushState", "replaceState"] : []) {
+    const original = history[method];
+    history[method] = (...args) => {
+      original.apply(history, args);
+      pageChanged();
+    };
+  }
+  addEventListener("popstate", pageChanged);
+  addEventListener("pagehide", leave);
+  document.addEventListener("visibilitychange", () => document.hidden && leave());
+  pageChanged();
+  schedule(1000);
+})();

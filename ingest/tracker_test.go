@@ -1,0 +1,181 @@
+package ingest_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"peerlens/internal/apptest"
+	"peerlens/internal/apptest/browsertest"
+)
+
+func TestTrackerIsSmallAndOnBothListeners(t *testing.T) {
+	s := apptest.Start(t, func(s *apptest.Setup) { s.IngestListen = "127.0.0.1:0" })
+	sent := s.Call(t, http.MethodGet, "/tracker.js", "", nil, "Accept-Encoding", "gzip").Expect(http.StatusOK)
+	assert.Equal(t, "gzip", sent.Header.Get("Content-Encoding"))
+	assert.Less(t, len(sent.Body), 3000)
+	reply, err := http.Get(s.IngestURL + "/tracker.js")
+	require.NoError(t, err)
+	require.NoError(t, reply.Body.Close())
+	assert.Equal(t, http.StatusOK, reply.StatusCode)
+	s.Call(t, http.MethodPost, "/v1/events?key="+s.Tenant(t, "free").WriteKey, "", "[]").Problem(http.StatusUnauthorized, "unauthorized")
+}
+
+// shop is a partner's site. It reaches the product through a proxy that a test can make fail.
+type shop struct {
+	apptest.Tenant
+	url string
+	// fault, when set, answers each POST. The real route is next.
+	fault atomic.Pointer[func(w http.ResponseWriter, r *http.Request, next http.Handler)]
+	posts atomic.Int64
+}
+
+// newShop serves a page with the tracker. Its key lists origin or, with "", the shop itself.
+func newShop(t *testing.T, s *apptest.Server, origin, options string) *shop {
+	p := &shop{Tenant: s.Tenant(t, "free")}
+	target, err := url.Parse(s.URL)
+	require.NoError(t, err)
+	next := httputil.NewSingleHostReverseProxy(target)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			defer p.posts.Add(1)
+			if fault := p.fault.Load(); fault != nil {
+				(*fault)(w, r, next)
+				return
+			}
+		}
+		next.ServeHTTP(w, r)
+	}))
+	t.Cleanup(proxy.Close)
+	site := httptest.NewUnstartedServer(nil)
+	p.url = "http://" + site.Listener.Addr().String()
+	key := newKey(t, p.Tenant, JSON{"role": "browser", "origins": []string{cmp.Or(origin, p.url)}})
+	site.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, `<!DOCTYPE html><script src="%s/tracker.js" data-key="%s" %s></script>`, proxy.URL, key.Secret, options)
+	})
+	site.Start()
+	t.Cleanup(site.Close)
+	return p
+}
+
+func (p *shop) fail(fault func(http.ResponseWriter, *http.Request, http.Handler)) {
+	p.fault.Store(&fault)
+}
+
+func (p *shop) awaitPosts(t *testing.T, n int64) {
+	require.Eventually(t, func() bool { return p.posts.Load() >= n }, time.Minute, 20*time.Millisecond)
+}
+
+// open runs a script on a page in a new tab.
+func open(browser context.Context, t *testing.T, address, script string) context.Context {
+	tab, closeTab := chromedp.NewContext(browser)
+	t.Cleanup(closeTab)
+	require.NoError(t, chromedp.Do(tab, chromedp.Navigate(address)))
+	run(tab, t, script)
+	return tab
+}
+
+// run runs a script, and returns how many events are then in storage.
+func run(tab context.Context, t *testing.T, script string) int {
+	buffered, err := chromedp.Run(tab, chromedp.Evaluate[int](script+`; Object.keys(localStorage).filter((k) => k.startsWith("peerlens:event:")).length`))
+	require.NoError(t, err)
+	return buffered
+}
+
+func awaitEmpty(tab context.Context, t *testing.T) {
+	for run(tab, t, "") > 0 { // the browser's own time limit ends this
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+func TestTrackerInChromium(t *testing.T) {
+	s := apptest.Start(t)
+	browser := browsertest.Start(t)
+	require.NoError(t, chromedp.Do(browser, chromedp.Navigate("about:blank")))
+
+	t.Run("a visit", func(t *testing.T) {
+		p := newShop(t, s, "", "data-page-views")
+		tab := open(browser, t, p.url+"/home?token=secret", `peerlens.identify("marker-user");
+			peerlens.click(peerlens.search("Rome", {found: 3}), {position: 2}); history.pushState(null, "", "/offer?token=secret")`)
+		awaitEmpty(tab, t)
+		s.Drain(t)
+		assert.Equal(t, []JSON{{"events": 4.0, "actors": 1.0, "sessions": 1.0, "ctr": 1.0}}, p.Rows(JSON{"metrics": []string{"events", "actors", "sessions", "ctr"}}))
+		assert.NotContains(t, fmt.Sprint(p.Table("period=24h")), "secret")
+		kept, err := chromedp.Run(tab, chromedp.Evaluate[string](`JSON.stringify([localStorage, sessionStorage, document.cookie])`))
+		require.NoError(t, err)
+		assert.NotContains(t, kept, "marker-user")
+	})
+
+	t.Run("an outage that loses answers, with two tabs and a reload", func(t *testing.T) {
+		p := newShop(t, s, "", "")
+		p.fail(func(_ http.ResponseWriter, r *http.Request, next http.Handler) {
+			next.ServeHTTP(httptest.NewRecorder(), r)
+			panic(http.ErrAbortHandler)
+		})
+		first := open(browser, t, p.url, `peerlens.track("a")`)
+		open(browser, t, p.url, `peerlens.track("b")`)
+		p.awaitPosts(t, 2)
+		require.NoError(t, chromedp.Do(first, chromedp.Navigate(p.url+"/next")))
+		assert.Equal(t, 3, run(first, t, `peerlens.track("c")`))
+		p.fault.Store(nil)
+		awaitEmpty(first, t)
+		assert.Equal(t, []string{"a", "b", "c"}, columns(t, p.Tenant, "event_name"))
+		assert.Greater(t, counters(t, p.Tenant)["received"], 3)
+	})
+
+	t.Run("Retry-After, and a full buffer", func(t *testing.T) {
+		p := newShop(t, s, "", "")
+		var refusedAt, retriedAt atomic.Int64
+		p.fail(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if !refusedAt.CompareAndSwap(0, time.Now().UnixMilli()) {
+				retriedAt.CompareAndSwap(0, time.Now().UnixMilli())
+				next.ServeHTTP(w, r)
+				return
+			}
+			maps.Copy(w.Header(), http.Header{"Access-Control-Allow-Origin": {"*"}, "Access-Control-Expose-Headers": {"Retry-After"}, "Retry-After": {"3"}})
+			w.WriteHeader(http.StatusServiceUnavailable)
+		})
+		awaitEmpty(open(browser, t, p.url, `for (let i = 1; i <= 510; i++) peerlens.track("a", {position: i})`), t)
+		assert.GreaterOrEqual(t, retriedAt.Load()-refusedAt.Load(), int64(2900))
+		assert.Equal(t, []string{"500\t11"}, columns(t, p.Tenant, "count(), min(position)"))
+	})
+
+	t.Run("closing the page", func(t *testing.T) {
+		p := newShop(t, s, "", "")
+		// With timers off, only the page's end can send.
+		tab := open(browser, t, p.url, `for (let id = setTimeout(() => {}); id; id--) clearTimeout(id); window.setTimeout = () => 1; peerlens.track("a")`)
+		require.NoError(t, chromedp.Cancel(tab))
+		p.awaitPosts(t, 1)
+		assert.Equal(t, 1, stored(t, p.Tenant))
+		awaitEmpty(open(browser, t, p.url, ""), t)
+		assert.Equal(t, 1, stored(t, p.Tenant))
+	})
+
+	t.Run("consent", func(t *testing.T) {
+		p := newShop(t, s, "", `data-page-views data-purposes=""`)
+		tab := open(browser, t, p.url, `peerlens.track("before"); if (localStorage.length) throw "stored"; peerlens.consent(["service_delivery"])`)
+		awaitEmpty(tab, t)
+		assert.Equal(t, []string{"page.viewed"}, columns(t, p.Tenant, "event_name"))
+		assert.Zero(t, p.Count())
+		assert.Zero(t, run(tab, t, `peerlens.track("after"); peerlens.consent([])`))
+	})
+
+	t.Run("an origin that the key does not list", func(t *testing.T) {
+		p := newShop(t, s, "https://shop.example", "")
+		awaitEmpty(open(browser, t, p.url, `peerlens.track("a")`), t)
+		p.awaitPosts(t, 1)
+		assert.Zero(t, stored(t, p.Tenant))
+	})
+}
