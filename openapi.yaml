@@ -542,6 +542,9 @@ paths:
         `Content-Encoding: gzip`, and holds at most 10 MB and 10,000 events. 202 means that every accepted
         event is on disk. One bad event never sinks its batch. After any other answer, or none, send the
         same batch again: an event counts once for its `event_id`.
+      parameters:
+        - {$ref: "#/components/parameters/Signature"}
+        - {$ref: "#/components/parameters/BrowserKey"}
       requestBody:
         required: true
         content:
@@ -567,6 +570,114 @@ paths:
       security: []
       responses:
         "204": {description: Any page may ask; the request itself is checked against the key's origins.}
+  /v1/batch:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentBatch
+      summary: Send a batch in Segment's format
+      description: |
+        Also at `/v1/b` and `/v1/import`. The key is the Basic user, a bearer key, or `writeKey` in a body of at
+        most 1 MB. 200 means that every accepted message is on disk. One bad message never sinks its batch.
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [batch]
+              properties:
+                batch: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/SegmentMessage"}}
+                context: {type: object, description: Fills in what a message's own context lacks.}
+                writeKey: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/track:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentTrack
+      summary: Send one Segment track call
+      description: A batch of one message, whose type is the route's. Also at `/v1/t`.
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/identify:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentIdentify
+      summary: Send one Segment identify call
+      description: A batch of one message, whose type is the route's. Also at `/v1/i`.
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/page:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentPage
+      summary: Send one Segment page call
+      description: A batch of one message, whose type is the route's. Also at `/v1/p`.
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/screen:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentScreen
+      summary: Send one Segment screen call
+      description: A batch of one message, whose type is the route's. Also at `/v1/s`.
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/group:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentGroup
+      summary: Send one Segment group call
+      description: A batch of one message, whose type is the route's. Also at `/v1/g`.
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/alias:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentAlias
+      summary: Send one Segment alias call
+      description: A batch of one message, whose type is the route's. Also at `/v1/a`.
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /tracker.js:
+    get:
+      tags: [Capture]
+      operationId: getTracker
+      summary: The browser tracker
+      security: []
+      responses:
+        "200":
+          description: The script. It may be cached for an hour.
+          content:
+            text/javascript:
+              schema: {type: string}
   /v1/projects/{project}/funnel:
     post:
       tags: [Questions]
@@ -1065,6 +1176,7 @@ paths:
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer}
+    basic: {type: http, scheme: basic, description: The key as the user name. The password is empty.}
   parameters:
     Project:
       name: project
@@ -1085,6 +1197,18 @@ components:
     AuditTenant: {name: tenant, in: query, description: "The tenant whose chain a compliance key reads.", schema: {type: string}}
     AuditLimit: {name: limit, in: query, description: "The page's size.", schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     BenchmarkMetric: {name: metric, in: query, required: true, description: The rate., schema: {type: string, enum: [ctr, conversion_rate, no_results_rate]}}
+    Signature:
+      name: X-Peerlens-Signature
+      in: header
+      description: |
+        Required with a signed write key: `t=<unix seconds>,v1=<hex HMAC-SHA256 of "t.body">`, keyed with the
+        signing secret, over the body before any compression, and within 5 minutes of the server's clock.
+      schema: {type: string}
+    BrowserKey:
+      name: key
+      in: query
+      description: A browser key, in place of the Authorization header. Any other key is refused here.
+      schema: {type: string}
   responses:
     Fine:
       description: All is well.
@@ -1106,6 +1230,17 @@ components:
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
+    SegmentVerdict:
+      description: The verdict. A repeat counts as accepted.
+      content:
+        application/json:
+          schema:
+            allOf:
+              - {$ref: "#/components/schemas/Verdict"}
+              - type: object
+                required: [success]
+                properties:
+                  success: {type: boolean, description: Always true. Segment's clients expect it.}
     ReferenceLoaded:
       description: All is on disk.
       content:
@@ -1213,7 +1348,7 @@ components:
         strict_mode: {type: boolean}
     Key:
       type: object
-      required: [id, role, name, hint, project_id, surface, origins, created_at, expires_at, revoked_at]
+      required: [id, role, name, hint, project_id, surface, origins, signed, created_at, expires_at, revoked_at]
       properties:
         id: {type: string}
         role: {$ref: "#/components/schemas/KeyRole"}
@@ -1222,6 +1357,7 @@ components:
         project_id: {type: string, description: Empty for a key that covers the whole tenant.}
         surface: {type: string, description: Empty when each event carries its own.}
         origins: {type: array, items: {type: string}}
+        signed: {type: boolean, description: Whether requests with this write key need a signature.}
         created_at: {type: string, format: date-time}
         expires_at: {type: string, format: date-time, nullable: true, description: The end of a rotation's overlap.}
         revoked_at: {type: string, format: date-time, nullable: true}
@@ -1232,6 +1368,7 @@ components:
           required: [key]
           properties:
             key: {type: string, description: The secret. It is not shown again.}
+            signing_secret: {type: string, description: For a signed key only. It is not shown again.}
     NewKey:
       type: object
       additionalProperties: false
@@ -1249,6 +1386,9 @@ components:
           description: Required for a browser key, and for no other.
           maxItems: 100
           items: {type: string, example: "https://www.example.com"}
+        signed:
+          type: boolean
+          description: For a write key. Every request with it then needs `X-Peerlens-Signature`, after a rotation too.
     KeyRotation:
       type: object
       additionalProperties: false
@@ -1364,6 +1504,22 @@ components:
                   month: {type: string, example: "2026-10"}
                   reason: {$ref: "#/components/schemas/BenchmarkReason"}
                   own_reason: {$ref: "#/components/schemas/BenchmarkReason"}
+    SegmentMessage:
+      type: object
+      description: At most 32 KB. Traits, and fields that are not listed here, are never stored.
+      properties:
+        type: {type: string, enum: [track, identify, page, screen, group, alias], description: Required in a batch.}
+        messageId: {type: string, description: Becomes `event_id`. A message without one gets a random id.}
+        event: {type: string, description: Required for `track`. Becomes `event_name`.}
+        userId: {type: string, description: Stored only as a keyed hash.}
+        anonymousId: {type: string, description: Stands in for a missing `userId`.}
+        timestamp: {type: string, format: date-time, description: Taken as it is. `sentAt` never shifts it.}
+        originalTimestamp: {type: string, format: date-time, description: Stands in for a missing `timestamp`.}
+        name: {type: string, description: Of a page or screen.}
+        category: {type: string, description: Of a page or screen.}
+        properties: {type: object, description: Standard context fields and attributes.}
+        context: {type: object}
+        writeKey: {type: string, description: In a single call.}
     Event:
       type: object
       description: At most 32 KB, 16 levels deep and 256 attributes. Unknown fields become attributes.
@@ -1382,6 +1538,7 @@ components:
         client_currency: {type: string, example: EUR}
         client_geo_class: {type: string, description: A country or country-region., example: US-CA}
         client_device_class: {type: string, enum: [desktop, mobile_phone, tablet]}
+        ip: {type: string, description: With a write key it can give `client_geo_class`. Never stored.}
         purposes:
           type: array
           description: Narrows the purposes that the event may be read for.
@@ -1829,3 +1986,9 @@ components:
         action: {type: string, enum: [drop, mask, reject]}
         function: {type: string, enum: [hash, md5, month_trunc, mask_middle, keep_first_n, keep_last_n]}
         n: {type: integer, description: The number of characters to keep.}
+  requestBodies:
+    SegmentMessage:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/SegmentMessage"}
