@@ -52,14 +52,15 @@ func (s *Source) fetch(ctx context.Context, path string, body object) (p page, e
 	return p, nil
 }
 
-// search returns a first page, with an exact total.
-func (s *Source) search(ctx context.Context, index, parameters string, body object) (page, error) {
-	body["track_total_hits"] = true
+// search returns a first page, with an exact total. A healthy search can say terminated_early
+// when it stopped at a full page, as OpenSearch does with a size of 0.
+func (s *Source) search(ctx context.Context, index, parameters string, size int, body object) (page, error) {
+	body["size"], body["track_total_hits"] = size, true
 	p, err := s.fetch(ctx, "/"+url.PathEscape(index)+"/_search?allow_partial_search_results=false"+parameters, body)
 	switch {
 	case err != nil:
 		return p, err
-	case p.TerminatedEarly:
+	case p.TerminatedEarly && len(p.Hits.Hits) < size:
 		return p, partial("the search terminated early")
 	case p.Hits.Total.Relation != "eq":
 		return p, partial("its total is not exact")
@@ -70,14 +71,14 @@ func (s *Source) search(ctx context.Context, index, parameters string, body obje
 // version returns a text that changes when the index's documents do. Each write takes a higher sequence number,
 // so their sum moves even when the count does not. Unlike an index's statistics, this needs only the right to read.
 func (s *Source) version(ctx context.Context, index string) (string, error) {
-	p, err := s.search(ctx, index, "", object{"size": 0, "aggs": object{"writes": object{"sum": object{"field": "_seq_no"}}}})
+	p, err := s.search(ctx, index, "", 0, object{"aggs": object{"writes": object{"sum": object{"field": "_seq_no"}}}})
 	return fmt.Sprintf("%d/%.0f", p.Hits.Total.Value, p.Aggregations.Writes.Value), err
 }
 
 // scroll gives each hit of a snapshot of the index to take, with its position from 1.
 // It never asks for a page twice: the source may have moved on though its answer was lost.
 func (s *Source) scroll(ctx context.Context, index string, size int, take func(position int64, hit []byte) error) error {
-	p, err := s.search(ctx, index, "&scroll="+keepAlive, object{"size": size, "sort": []string{"_doc"}})
+	p, err := s.search(ctx, index, "&scroll="+keepAlive, size, object{"sort": []string{"_doc"}})
 	id, total := p.ScrollID, p.Hits.Total.Value
 	defer func() { s.clear(ctx, id) }()
 	var read int64
@@ -91,8 +92,7 @@ func (s *Source) scroll(ctx context.Context, index string, size int, take func(p
 		if read >= total {
 			break
 		}
-		// A healthy later page can say terminated_early, as each shard stops once it has filled the page.
-		// Whether anything was left out shows in the count.
+		// From here on, a search that terminated early shows in the count.
 		if p, err = s.fetch(ctx, scrollPath, object{"scroll": keepAlive, "scroll_id": id}); p.ScrollID != "" {
 			id = p.ScrollID
 		}
