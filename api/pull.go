@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -12,40 +14,58 @@ import (
 	"peerlens/exports"
 	"peerlens/internal/httpapi"
 	"peerlens/internal/problem"
-	"peerlens/query"
 )
 
 func (s *Server) pullRoutes() []route {
 	return []route{{http.MethodGet, "/v1/projects/:project/analytics", s.pull}}
 }
 
+// output is how a caller wants its answer.
+type output struct {
+	format string
+	csv    exports.CSVOptions
+}
+
+// readOutput reads format, which is by default the first of formats, and the CSV options.
+func readOutput(c echo.Context, formats ...string) (output, error) {
+	o := output{format: formats[0]}
+	err := echo.QueryParamsBinder(c).String("format", &o.format).Bool("raw", &o.csv.Raw).Bool("bom", &o.csv.BOM).BindError()
+	if bad, ok := errors.AsType[*echo.BindingError](err); ok {
+		return o, problem.Invalid("%s must be true or false.", bad.Field)
+	}
+	if !slices.Contains(formats, o.format) {
+		return o, problem.Invalid("format must be one of %s.", strings.Join(formats, ", "))
+	}
+	return o, nil
+}
+
 // pullRequest is a pull's query string.
 type pullRequest struct {
-	format string
-	during query.Range
-	csv    exports.CSVOptions
+	output
+	exports.Pull
 	page   int
 	cursor string
 }
 
-func readPull(c echo.Context) (pullRequest, error) {
-	r := pullRequest{format: "json", page: 1}
-	err := echo.QueryParamsBinder(c).String("format", &r.format).
-		String("period", &r.during.Period).String("from", &r.during.From).String("to", &r.during.To).String("timezone", &r.during.Timezone).
-		Bool("raw", &r.csv.Raw).Bool("bom", &r.csv.BOM).Int("page", &r.page).String("cursor", &r.cursor).BindError()
-	if bad, ok := errors.AsType[*echo.BindingError](err); ok {
-		return r, problem.Invalid("%s is not valid: page is a number, and raw and bom are true or false.", bad.Field)
+func readPull(c echo.Context) (r pullRequest, err error) {
+	if r.output, err = readOutput(c, "json", "csv", "parquet"); err != nil {
+		return r, err
 	}
+	r.page = 1
+	err = echo.QueryParamsBinder(c).String("period", &r.Period).String("from", &r.From).String("to", &r.To).String("timezone", &r.Timezone).
+		String("since", &r.Since).String("cursor", &r.cursor).Int("page", &r.page).BindError()
 	paged := c.QueryParam("page") != ""
 	switch {
-	case r.format != "csv" && r.format != "json":
-		return r, problem.Invalid("format must be csv or json.")
+	case err != nil:
+		return r, problem.Invalid("page must be a number.")
+	case r.Since == "" && c.QueryParams().Has("since"):
+		return r, problem.Invalid("since is empty; the first incremental pull has since=%s.", exports.SinceStart)
 	case r.format != "json" && (paged || r.cursor != ""):
 		return r, problem.Invalid("page and cursor are for format=json; a file holds the whole range.")
 	case paged && r.cursor != "":
 		return r, problem.Invalid("Give either page or cursor, but not both.")
 	}
-	return r, httpapi.OnlyParameters(c, "format", "period", "from", "to", "timezone", "raw", "bom", "page", "cursor")
+	return r, httpapi.OnlyParameters(c, "format", "period", "from", "to", "timezone", "since", "raw", "bom", "page", "cursor")
 }
 
 func (s *Server) pull(c echo.Context, p auth.Principal) error {
@@ -57,11 +77,17 @@ func (s *Server) pull(c echo.Context, p auth.Principal) error {
 	case r.cursor != "":
 		return reply[*exports.Page](c, http.StatusOK)(s.Exports.PullNext(ctx, p, project, r.cursor))
 	case r.format == "json":
-		return reply[*exports.Page](c, http.StatusOK)(s.Exports.PullPage(ctx, p, project, r.during, r.page))
+		return reply[*exports.Page](c, http.StatusOK)(s.Exports.PullPage(ctx, p, project, r.Pull, r.page))
 	}
-	return s.Exports.PullCSV(ctx, p, project, r.during, r.csv, func(file exports.File) io.Writer {
-		c.Response().Header().Set("X-Truncated", strconv.FormatBool(file.Truncated))
-		c.Response().Header().Set("X-Total-Count", strconv.FormatInt(file.Total, 10))
+	header := c.Response().Header()
+	// If the pull fails before its first byte, the problem must not carry a place to go on from.
+	defer header.Del("X-Next-Since")
+	return s.Exports.PullFile(ctx, p, project, r.Pull, exports.Format(r.format), r.csv, func(file exports.File) io.Writer {
+		header.Set("X-Truncated", strconv.FormatBool(file.Truncated))
+		header.Set("X-Total-Count", strconv.FormatInt(file.Total, 10))
+		if file.NextSince != "" {
+			header.Set("X-Next-Since", file.NextSince)
+		}
 		return httpapi.Download(c, file.Name, file.ContentType)
 	})
 }

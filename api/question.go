@@ -1,11 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
+	"strconv"
 
 	"github.com/labstack/echo/v4"
 
 	"peerlens/auth"
+	"peerlens/exports"
 	"peerlens/internal/httpapi"
 	"peerlens/query"
 )
@@ -17,8 +20,20 @@ func (s *Server) questionRoutes() []route {
 func (s *Server) ask(c echo.Context, p auth.Principal) error {
 	ctx, project := c.Request().Context(), c.Param("project")
 	question, err := httpapi.Decode[query.Question](c)
-	if err != nil {
+	wanted, invalid := readOutput(c, "json", "csv")
+	if err = cmp.Or(err, invalid); err != nil {
 		return s.Query.RefuseQuestion(ctx, p, project, err)
 	}
-	return reply[*query.Answer](c, http.StatusOK)(s.Query.Ask(ctx, p, project, question))
+	answer, err := s.Query.Ask(ctx, p, project, question)
+	if err != nil || wanted.format == "json" {
+		return reply[*query.Answer](c, http.StatusOK)(answer, err)
+	}
+	table, err := exports.AnswerCSV(question, answer, wanted.csv)
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set("X-Truncated", strconv.FormatBool(answer.Meta.Truncated))
+	c.Response().Header().Set("X-Limited", strconv.FormatBool(answer.Meta.Limited))
+	_, err = httpapi.Download(c, "answer.csv", exports.CSV.ContentType()).Write(table)
+	return err
 }

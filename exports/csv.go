@@ -15,6 +15,13 @@ type CSVOptions struct {
 	BOM bool
 }
 
+func (o CSVOptions) start() []byte {
+	if o.BOM {
+		return []byte("\ufeff")
+	}
+	return nil
+}
+
 // csvFlushBytes is how much is gathered for one write.
 const csvFlushBytes = 128 << 10
 
@@ -26,10 +33,7 @@ type csvWriter struct {
 }
 
 func newCSVWriter(out io.Writer, options CSVOptions) *csvWriter {
-	w := &csvWriter{out: out, options: options}
-	if options.BOM {
-		w.pending = append(w.pending, "\ufeff"...)
-	}
+	w := &csvWriter{out: out, options: options, pending: options.start()}
 	for _, c := range columns {
 		w.pending = append(append(w.pending, c.name...), ',')
 	}

@@ -7,11 +7,13 @@ import (
 
 	"peerlens/internal/ratelimit"
 	"peerlens/internal/secrets"
+	"peerlens/internal/store"
 	"peerlens/query"
 )
 
 // Service serves pulls.
 type Service struct {
+	db    *store.DB
 	query *query.Service
 	keys  *secrets.Keyring
 	// pulls limits the pulls that a tenant starts, and pages their further pages.
@@ -19,9 +21,9 @@ type Service struct {
 }
 
 // New returns the service.
-func New(q *query.Service, keys *secrets.Keyring) *Service {
+func New(db *store.DB, q *query.Service, keys *secrets.Keyring) *Service {
 	return &Service{
-		query: q, keys: keys,
+		db: db, query: q, keys: keys,
 		pulls: &ratelimit.Window{Limit: 6, Span: time.Minute}, pages: &ratelimit.Window{Limit: 600, Span: time.Minute},
 	}
 }

@@ -7,25 +7,72 @@ import (
 	"time"
 
 	"peerlens/auth"
+	"peerlens/internal/event"
+	"peerlens/internal/plan"
 	"peerlens/query"
 )
+
+// Format is a kind of file.
+type Format string
+
+// The formats.
+const (
+	CSV     Format = "csv"
+	Parquet Format = "parquet"
+)
+
+// ContentType returns the format's media type.
+func (f Format) ContentType() string {
+	if f == Parquet {
+		return "application/vnd.apache.parquet"
+	}
+	return "text/csv; charset=utf-8"
+}
+
+// FileWriter turns events into a file, which is whole once Close returns nil.
+type FileWriter interface {
+	Write([]event.Event) error
+	Close() error
+}
+
+// NewFileWriter starts a file. options apply to CSV only.
+func NewFileWriter(out io.Writer, format Format, options CSVOptions) FileWriter {
+	if format == Parquet {
+		return newParquetWriter(out)
+	}
+	return newCSVWriter(out, options)
+}
 
 // File describes a pull that is about to be written.
 type File struct {
 	Name, ContentType string
 	query.Extent
+	// NextSince is set for an incremental pull.
+	NextSince string
 }
 
-// PullCSV streams a range as CSV into the writer that open returns. open is called only if the pull is allowed.
+// PullFile streams events into the writer that open returns. open is called only if the pull is allowed.
 // After an error, what was written is not the whole, and the caller must not let it pass for that.
-func (s *Service) PullCSV(ctx context.Context, p auth.Principal, projectID string, during query.Range, options CSVOptions, open func(File) io.Writer) error {
-	var w *csvWriter
-	err := s.query.StreamRows(ctx, p, projectID, query.Selection{Range: during, Format: "csv", Limiter: s.pulls}, func(extent query.Extent) query.RowWriter {
-		name := fmt.Sprintf("events-%s-%s.csv", extent.From.Format(time.DateOnly), extent.To.Add(-time.Millisecond).Format(time.DateOnly))
-		w = newCSVWriter(open(File{Name: name, ContentType: "text/csv; charset=utf-8", Extent: extent}), options)
-		return w.Write
-	})
+func (s *Service) PullFile(ctx context.Context, p auth.Principal, projectID string, what Pull, format Format, options CSVOptions, open func(File) io.Writer) error {
+	selection, err := s.selection(projectID, what)
 	if err != nil {
+		return s.query.RefusePull(ctx, p, projectID, err)
+	}
+	selection.Format, selection.Limiter = string(format), s.pulls
+	if format == Parquet {
+		selection.Feature = plan.Parquet
+	}
+	var w FileWriter
+	if err := s.query.StreamRows(ctx, p, projectID, selection, func(extent query.Extent) query.RowWriter {
+		file := File{Name: "events." + string(format), ContentType: format.ContentType(), Extent: extent}
+		if selection.Incremental {
+			file.NextSince = s.since(projectID, extent.Through)
+		} else {
+			file.Name = fmt.Sprintf("events-%s-%s.%s", extent.From.Format(time.DateOnly), extent.To.Add(-time.Millisecond).Format(time.DateOnly), format)
+		}
+		w = NewFileWriter(open(file), format, options)
+		return w.Write
+	}); err != nil {
 		return err
 	}
 	return w.Close()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"peerlens/auth"
+	"peerlens/internal/event"
 	"peerlens/internal/problem"
 	"peerlens/query"
 )
@@ -25,24 +26,43 @@ type Page struct {
 	Truncated bool     `json:"truncated"`
 	// NextCursor is nil on the last page.
 	NextCursor *string `json:"nextCursor"`
+	// NextSince is on the last page of an incremental pull only, so that nobody moves on with pages unread.
+	NextSince string `json:"nextSince,omitempty"`
 }
 
-// cursor is all that the next page needs. It pins the range and the stored events as they were on the first.
+// cursor is a page of a pull. From the first page on, it pins the range and the events that were stored by then.
 type cursor struct {
-	Number    int
-	To        time.Time
-	Through   uint64
+	Selection query.Selection
 	Total     int64
 	Truncated bool
-	After     query.Place
+	Number    int
+	// After is the row before the page, if that is known.
+	After *query.Place
 }
 
-// PullPage returns a page of a range by its number, from 1.
-func (s *Service) PullPage(ctx context.Context, p auth.Principal, projectID string, during query.Range, number int) (*Page, error) {
+// PullPage returns a page by its number, from 1. Further pages belong to the caller's last first page of the same pull.
+func (s *Service) PullPage(ctx context.Context, p auth.Principal, projectID string, what Pull, number int) (*Page, error) {
+	selection, err := s.selection(projectID, what)
 	if number < 1 || number > maxPage {
-		return nil, s.query.RefusePull(ctx, p, projectID, problem.Invalid("page must be from 1 to %d; go on from there with cursor.", maxPage))
+		err = problem.Invalid("page must be from 1 to %d; go on from there with cursor.", maxPage)
 	}
-	return s.page(ctx, p, projectID, during, query.Page{Skip: int64(number-1) * pageSize}, cursor{Number: number})
+	if err != nil {
+		return nil, s.query.RefusePull(ctx, p, projectID, err)
+	}
+	c, pin := cursor{Selection: selection}, pinID(p, projectID, what)
+	if number > 1 {
+		if c, err = s.recall(ctx, pin, c); err != nil {
+			return nil, err
+		}
+	}
+	if c.Number != number {
+		c.Number, c.After = number, nil
+	}
+	page, next, err := s.page(ctx, p, projectID, c)
+	if err != nil {
+		return nil, err
+	}
+	return page, s.remember(ctx, pin, next)
 }
 
 // PullNext returns the page that an earlier one's NextCursor points to.
@@ -51,37 +71,59 @@ func (s *Service) PullNext(ctx context.Context, p auth.Principal, projectID, sea
 	if text, err := s.keys.Unseal(cursorOwner(projectID), sealed); err != nil || json.Unmarshal([]byte(text), &c) != nil {
 		return nil, s.query.RefusePull(ctx, p, projectID, problem.Invalid("cursor must be the nextCursor of a pull of this project."))
 	}
-	rest := query.Range{From: time.UnixMilli(c.After.OccurredAt).UTC().Format(time.RFC3339Nano), To: c.To.Format(time.RFC3339Nano)}
-	return s.page(ctx, p, projectID, rest, query.Page{After: &c.After}, c)
+	page, _, err := s.page(ctx, p, projectID, c)
+	return page, err
 }
 
 func cursorOwner(projectID string) string { return "cursor of " + projectID }
 
-func (s *Service) page(ctx context.Context, p auth.Principal, projectID string, during query.Range, part query.Page, c cursor) (*Page, error) {
-	part.Size = pageSize + 1
-	selection := query.Selection{Range: during, Format: "json", Through: c.Through, Limiter: s.pages}
-	if c.Number == 1 {
-		selection.Limiter = s.pulls
-	}
-	rows, extent, err := s.query.PageRows(ctx, p, projectID, selection, part)
+// page returns the cursor's page, and the cursor of the next.
+func (s *Service) page(ctx context.Context, p auth.Principal, projectID string, c cursor) (*Page, cursor, error) {
+	rows, c, err := s.read(ctx, p, projectID, c)
 	if err != nil {
-		return nil, err
+		return nil, c, err
 	}
-	page := &Page{
-		Events: []*Event{}, Page: c.Number, PageSize: pageSize,
-		Total: max(c.Total, extent.Total), Truncated: c.Truncated || extent.Truncated,
-	}
+	page := &Page{Events: []*Event{}, Page: c.Number, PageSize: pageSize, Total: c.Total, Truncated: c.Truncated}
 	for i := range min(len(rows), pageSize) {
 		page.Events = append(page.Events, (*Event)(&rows[i]))
 	}
+	c.Number, c.After = c.Number+1, nil
 	if len(rows) <= pageSize {
-		return page, nil
+		if c.Selection.Incremental {
+			page.NextSince = s.since(projectID, c.Selection.Through)
+		}
+		return page, c, nil
 	}
-	last := rows[pageSize-1]
-	next, err := json.Marshal(cursor{
-		Number: c.Number + 1, To: extent.To.UTC(), Through: extent.Through, Total: page.Total, Truncated: page.Truncated,
-		After: query.Place{OccurredAt: last.OccurredAt, EventID: last.ID},
-	})
+	c.After = &query.Place{OccurredAt: rows[pageSize-1].OccurredAt, EventID: rows[pageSize-1].ID}
+	next, err := json.Marshal(c)
 	page.NextCursor = new(s.keys.Seal(cursorOwner(projectID), string(next)))
-	return page, err
+	return page, c, err
+}
+
+// read returns the cursor's rows and one more, and the cursor pinned.
+func (s *Service) read(ctx context.Context, p auth.Principal, projectID string, c cursor) ([]event.Event, cursor, error) {
+	selection, part := c.Selection, query.Page{Size: pageSize + 1, After: c.After}
+	selection.Format, selection.Limiter = "json", s.pages
+	switch {
+	case c.Number == 1:
+		selection.Limiter = s.pulls
+	case c.After != nil:
+		// The rows before it may have left the plan's history since, and that cuts nothing.
+		selection.From = time.UnixMilli(c.After.OccurredAt).UTC().Format(time.RFC3339Nano)
+	default:
+		part.Skip = int64(c.Number-1) * pageSize
+	}
+	rows, extent, err := s.query.PageRows(ctx, p, projectID, selection, part)
+	switch {
+	case err != nil:
+	case c.Selection.Through == 0:
+		c.Total, c.Truncated, c.Selection.Through = extent.Total, extent.Truncated, extent.Through
+		c.Selection.Range = query.Range{From: extent.From.UTC().Format(time.RFC3339Nano), To: extent.To.UTC().Format(time.RFC3339Nano)}
+	case c.After != nil:
+		c.Truncated = c.Truncated || extent.Truncated
+	case extent.Total < c.Total:
+		err = problem.Conflict("pull_changed", "Rows have expired or left the plan's history since the first page, "+
+			"so the page numbers have shifted. Start again, and take the pages in order.")
+	}
+	return rows, c, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/event"
+	"peerlens/internal/plan"
 	"peerlens/internal/ratelimit"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
@@ -19,6 +20,11 @@ type Selection struct {
 	Range
 	// Format names, for the audit log, what the rows are turned into.
 	Format string
+	// Feature, if set, is what the tenant's plan must include.
+	Feature plan.Feature
+	// Incremental selects, in place of a range, the events of any time that were stored after the sequence number After.
+	Incremental bool
+	After       uint64
 	// Through, if not 0, leaves out the events stored after that sequence number.
 	Through uint64
 	// Limiter, if set, counts the read against its tenant.
@@ -32,6 +38,8 @@ type Extent struct {
 	Through uint64
 	// Total is the number of rows.
 	Total int64
+
+	after uint64
 }
 
 // RowWriter takes rows a few at a time. It must copy what it keeps of the slice.
@@ -45,7 +53,7 @@ func (s *Service) StreamRows(ctx context.Context, p auth.Principal, projectID st
 		if err != nil {
 			return err
 		}
-		if extent.Total, err = extent.count(ctx, sc); err != nil {
+		if extent.Total, err = extent.count(ctx, sc, sc.span); err != nil {
 			return err
 		}
 		sc.note("rows", extent.Total)
@@ -53,7 +61,7 @@ func (s *Service) StreamRows(ctx context.Context, p auth.Principal, projectID st
 			return err
 		}
 		params := &reader.Params{}
-		return sc.streamRows(ctx, params, extent.where(sc, params)+rowOrder, start(extent))
+		return sc.streamRows(ctx, params, extent.where(sc, params, sc.span)+rowOrder, start(extent))
 	})
 }
 
@@ -78,11 +86,11 @@ func (s *Service) PageRows(ctx context.Context, p auth.Principal, projectID stri
 			return err
 		}
 		params := &reader.Params{}
-		where := extent.where(sc, params)
+		where := extent.where(sc, params, sc.span)
 		if page.After != nil {
 			where += fmt.Sprintf(" AND occurred_at >= %[1]s AND (occurred_at > %[1]s OR event_id > %[2]s)",
 				params.Time(time.UnixMilli(page.After.OccurredAt)), params.String(page.After.EventID))
-		} else if extent.Total, err = extent.count(ctx, sc); err != nil {
+		} else if extent.Total, err = extent.count(ctx, sc, sc.span); err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(ctx, reader.Timeout)
@@ -111,28 +119,44 @@ func (s *Service) RefusePull(ctx context.Context, p auth.Principal, projectID st
 const rowOrder = " ORDER BY tenant_id, project_id, occurred_at, event_id"
 
 func (sel Selection) read(projectID string) read {
+	if sel.Incremental {
+		sel.Range = Range{From: earliest.UTC().Format(time.RFC3339), To: latest.Format(time.RFC3339)}
+	}
 	return read{
 		action: "pull", projectID: projectID, needs: auth.ReadRows, purpose: event.ServiceDelivery,
-		limiter: sel.Limiter, during: sel.Range, shape: map[string]any{"format": sel.Format},
+		limiter: sel.Limiter, during: sel.Range, shape: map[string]any{"format": sel.Format, "incremental": sel.Incremental},
 	}
 }
 
 // extent stops at the last finished load, so that the count and the rows agree while events arrive.
 func (sel Selection) extent(ctx context.Context, sc *scope) (Extent, error) {
+	if sel.Feature != "" {
+		if err := sc.plan.Require(sel.Feature); err != nil {
+			return Extent{}, err
+		}
+	}
 	loaded, err := store.Get[uint64](ctx, sc.service.db, `SELECT loaded_seq FROM loader_state`)
 	if sel.Through != 0 {
 		loaded = min(loaded, sel.Through)
 	}
-	return Extent{Covered: sc.span.covered(), Through: loaded}, err
+	extent := Extent{Covered: sc.span.covered(), Through: loaded, after: sel.After}
+	if err != nil || !sel.Incremental {
+		return extent, err
+	}
+	// It has no range of its own, so it is cut only if it really skips a row.
+	skipped, err := extent.count(ctx, sc, span{from: earliest, to: sc.span.from})
+	extent.Truncated = skipped > 0
+	sc.note("truncated", extent.Truncated)
+	return extent, err
 }
 
-func (e Extent) where(sc *scope, params *reader.Params) string {
-	return fmt.Sprintf("%s AND seq <= %d", sc.where(params, sc.span), e.Through)
+func (e Extent) where(sc *scope, params *reader.Params, s span) string {
+	return fmt.Sprintf("%s AND seq > %d AND seq <= %d", sc.where(params, s), e.after, e.Through)
 }
 
-func (e Extent) count(ctx context.Context, sc *scope) (total int64, err error) {
+func (e Extent) count(ctx context.Context, sc *scope, s span) (total int64, err error) {
 	params := &reader.Params{}
-	statement := reader.Statement{SQL: "SELECT toInt64(count()) FROM silver WHERE " + e.where(sc, params), Params: params}
+	statement := reader.Statement{SQL: "SELECT toInt64(count()) FROM silver WHERE " + e.where(sc, params, s), Params: params}
 	err = sc.selectRows(ctx, statement, func(scan reader.Scan) error { return scan(&total) })
 	return total, err
 }

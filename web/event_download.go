@@ -13,7 +13,7 @@ func (c *Console) downloadEvents(r *request) error {
 	if err != nil {
 		return err
 	}
-	return c.Exports.PullCSV(r.ctx, r.principal, r.project.ID, v.queryRange(), exports.CSVOptions{BOM: true}, func(file exports.File) io.Writer {
+	return c.Exports.PullFile(r.ctx, r.principal, r.project.ID, exports.Pull{Range: v.queryRange()}, exports.CSV, exports.CSVOptions{BOM: true}, func(file exports.File) io.Writer {
 		return httpapi.Download(r, file.Name, file.ContentType)
 	})
 }

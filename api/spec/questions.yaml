@@ -9,6 +9,9 @@ paths:
         400 `mixed_currencies` or `missing_rate`, 400 `too_many_rows` past 10,000 rows, and 422 `too_heavy` past 30 s or the memory limit.
       parameters:
         - $ref: "#/components/parameters/Project"
+        - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
+        - {name: raw, in: query, description: "CSV: leave text that a spreadsheet would run as it is.", schema: {type: boolean}}
+        - {name: bom, in: query, description: "CSV: start with a byte-order mark, for Excel.", schema: {type: boolean}}
       requestBody:
         required: true
         content:
@@ -18,7 +21,12 @@ paths:
       responses:
         "200":
           description: The whole answer.
+          headers:
+            X-Truncated: {description: "CSV: `meta.truncated`.", schema: {type: boolean}}
+            X-Limited: {description: "CSV: `meta.limited`.", schema: {type: boolean}}
           content:
+            text/csv:
+              schema: {type: string}
             application/json:
               schema: {$ref: "#/components/schemas/Answer"}
         default: {$ref: "#/components/responses/Problem"}

@@ -67,7 +67,7 @@ func (a *App) open(ctx context.Context) error {
 		return err
 	}
 	a.closers = append(a.closers, a.Query.Close)
-	a.Exports = exports.New(a.Query, a.Keys)
+	a.Exports = exports.New(a.DB, a.Query, a.Keys)
 	a.Pipeline = ingest.NewPipeline(ingest.Config{DB: a.DB, Warehouse: a.Warehouse, Policies: a.Policies, Keys: a.Keys, Log: a.Log})
 	a.Registry = a.newRegistry()
 	a.Health = a.newHealth()

@@ -1,0 +1,41 @@
+package exports
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"peerlens/auth"
+	"peerlens/internal/store"
+)
+
+// A caller that pages by number sends no cursor, so the server keeps one for it, for pinLifetime after each page.
+const pinLifetime = 6 * time.Hour
+
+func pinID(p auth.Principal, projectID string, what Pull) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", p.Actor(), projectID, what)))
+}
+
+// remember replaces the cursor under id. A pull of one page or none needs no cursor.
+func (s *Service) remember(ctx context.Context, id string, next cursor) error {
+	return s.db.Tx(ctx, func(tx *store.Tx) error {
+		_, err := tx.Exec(ctx, `DELETE FROM pull_pins WHERE id = $1 OR expires_at <= $2`, id, store.At(tx.Now()))
+		if err == nil && next.Total > pageSize {
+			_, err = tx.Exec(ctx, `INSERT INTO pull_pins (id, next_page, expires_at) VALUES ($1, $2, $3) ON CONFLICT (id) DO NOTHING`,
+				id, store.JSON[cursor]{V: next}, store.At(tx.Now().Add(pinLifetime)))
+		}
+		return err
+	})
+}
+
+// recall returns the cursor under id, or else fresh.
+func (s *Service) recall(ctx context.Context, id string, fresh cursor) (cursor, error) {
+	held, err := store.Get[store.JSON[cursor]](ctx, s.db, `SELECT next_page FROM pull_pins WHERE id = $1 AND expires_at > $2`, id, store.At(s.db.Now()))
+	if errors.Is(err, sql.ErrNoRows) {
+		return fresh, nil
+	}
+	return held.V, err
+}
