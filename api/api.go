@@ -11,6 +11,8 @@ import (
 
 	"peerlens/auth"
 	"peerlens/exports"
+	"peerlens/exports/bulk"
+	"peerlens/exports/webhook"
 	"peerlens/internal/health"
 	"peerlens/internal/httpapi"
 	"peerlens/internal/registry"
@@ -30,6 +32,8 @@ type Server struct {
 	Registry *registry.Service
 	Health   *health.Service
 	Rewrite  *rewrite.Service
+	Webhook  *webhook.Service
+	Bulk     *bulk.Service
 }
 
 // handler serves an authenticated request.
@@ -48,11 +52,14 @@ func (s *Server) routes() []route {
 		s.schemaRoutes(),
 		s.healthRoutes(),
 		s.remaskRoutes(),
+		s.webhookRoutes(),
+		s.bulkRoutes(),
 	)
 }
 
 // Mount adds the API's routes.
 func (s *Server) Mount(e *echo.Echo) {
+	s.mountBulkFiles(e)
 	for _, path := range tokenPaths {
 		e.OPTIONS(path, httpapi.Preflight)
 	}

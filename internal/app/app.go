@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"peerlens/exports"
+	"peerlens/exports/bulk"
+	"peerlens/exports/webhook"
 	"peerlens/ingest"
 	"peerlens/internal/engine"
 	"peerlens/internal/health"
@@ -31,6 +33,8 @@ type App struct {
 	Registry  *registry.Service
 	Health    *health.Service
 	Rewrite   *rewrite.Service
+	Webhook   *webhook.Service
+	Bulk      *bulk.Service
 
 	closers []func() error
 }
@@ -72,6 +76,8 @@ func (a *App) open(ctx context.Context) error {
 	a.Registry = a.newRegistry()
 	a.Health = a.newHealth()
 	a.Rewrite = a.newRewrite()
+	a.Webhook = a.newWebhook()
+	a.Bulk = a.newBulk()
 	a.Go(a.Pipeline.Run)
 	return nil
 }
