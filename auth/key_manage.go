@@ -82,5 +82,5 @@ func findKey(ctx context.Context, tx *store.Tx, p Principal, id string, r *audit
 	if err == nil {
 		key.note(r)
 	}
-	return key, err
+	return key, NoteForeign(ctx, tx, p, err, "key", "api_keys", id)
 }

@@ -1,7 +1,0 @@
-package app
-
-import (
-	"peerlens/internal/store"
-)
-
-func (a *App) syncJobs() []store.Job { return nil }
