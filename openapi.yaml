@@ -902,27 +902,34 @@ paths:
       summary: Pull event rows
       description: |
         Takes an admin key. Rows come in the order of `occurred_at`, then `event_id`. A tenant starts at most
-        6 pulls a minute; further pages do not count. A failure part-way breaks the transfer.
+        6 pulls a minute; further pages do not count. Parquet needs a plan that includes it. A failure part-way breaks the transfer.
       parameters:
         - $ref: "#/components/parameters/Project"
-        - {name: format, in: query, schema: {type: string, enum: [csv, json], default: json}}
+        - {name: format, in: query, schema: {type: string, enum: [csv, json, parquet], default: json}}
         - {name: period, in: query, description: By default 30d., schema: {type: string, enum: [24h, 7d, 30d, 90d]}}
         - {name: from, in: query, description: "Included. RFC 3339, or a date in the time zone.", schema: {type: string}}
         - {name: to, in: query, description: Not included., schema: {type: string}}
         - {name: timezone, in: query, description: "For dates; an IANA name, by default the project's.", schema: {type: string}}
+        - name: since
+          in: query
+          description: In place of a range, the events stored since an earlier pull. `start`, or that pull's `X-Next-Since` or `nextSince`.
+          schema: {type: string}
         - {name: raw, in: query, description: "CSV: leave text that a spreadsheet would run as it is.", schema: {type: boolean}}
         - {name: bom, in: query, description: "CSV: start with a byte-order mark, for Excel.", schema: {type: boolean}}
         - {name: page, in: query, description: "JSON: the page, from 1.", schema: {type: integer, minimum: 1, maximum: 10000}}
         - {name: cursor, in: query, description: "JSON: the last page's `nextCursor`, which holds the range.", schema: {type: string}}
       responses:
         "200":
-          description: The whole range as CSV, or one page as JSON.
+          description: The whole range as CSV or Parquet, or one page as JSON.
           headers:
-            X-Truncated: {description: "CSV: whether the range was cut to the plan's history.", schema: {type: boolean}}
-            X-Total-Count: {description: "CSV: the number of rows.", schema: {type: integer}}
+            X-Truncated: {description: "Files: whether the range was cut to the plan's history.", schema: {type: boolean}}
+            X-Total-Count: {description: "Files: the number of rows.", schema: {type: integer}}
+            X-Next-Since: {description: "Files, with `since`: keep it once the whole file has arrived.", schema: {type: string}}
           content:
             text/csv:
               schema: {type: string}
+            application/vnd.apache.parquet:
+              schema: {type: string, format: binary}
             application/json:
               schema: {$ref: "#/components/schemas/EventPage"}
         default: {$ref: "#/components/responses/Problem"}
@@ -936,6 +943,9 @@ paths:
         400 `mixed_currencies` or `missing_rate`, 400 `too_many_rows` past 10,000 rows, and 422 `too_heavy` past 30 s or the memory limit.
       parameters:
         - $ref: "#/components/parameters/Project"
+        - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
+        - {name: raw, in: query, description: "CSV: leave text that a spreadsheet would run as it is.", schema: {type: boolean}}
+        - {name: bom, in: query, description: "CSV: start with a byte-order mark, for Excel.", schema: {type: boolean}}
       requestBody:
         required: true
         content:
@@ -945,7 +955,12 @@ paths:
       responses:
         "200":
           description: The whole answer.
+          headers:
+            X-Truncated: {description: "CSV: `meta.truncated`.", schema: {type: boolean}}
+            X-Limited: {description: "CSV: `meta.limited`.", schema: {type: boolean}}
           content:
+            text/csv:
+              schema: {type: string}
             application/json:
               schema: {$ref: "#/components/schemas/Answer"}
         default: {$ref: "#/components/responses/Problem"}
@@ -1795,6 +1810,7 @@ components:
         total: {type: integer}
         truncated: {type: boolean, description: Whether the range was cut to the plan's history.}
         nextCursor: {type: string, nullable: true, description: Null on the last page.}
+        nextSince: {type: string, description: "With `since`, on the last page only."}
     ExportedEvent:
       type: object
       description: An absent value is null. `metadata` is the attributes, and `anonymousUserId` the actor's hash.
