@@ -1,40 +1,62 @@
 package registry
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
-	"peerlens/internal/privacy/schema"
-	"peerlens/internal/problem"
 	"peerlens/internal/store"
 )
 
-// Draft is a version of an event's schema that may not be registered yet.
-type Draft struct {
-	EventName string          `json:"event_name"`
-	Version   string          `json:"version"`
-	Document  json.RawMessage `json:"document"`
+// PutSchema registers a version. Putting the same document again changes nothing.
+//
+// Each stored event keeps the retention class that it was captured with, so no version lengthens its life.
+func (s *Service) PutSchema(ctx context.Context, p auth.Principal, projectID string, d Draft) (Schema, error) {
+	return auth.ChangeProject(ctx, s.Auth, p, auth.Configure, "schema.register", projectID,
+		func(tx *store.Tx, project store.Project, r *audit.Record) (Schema, error) {
+			c, f, err := s.examine(ctx, tx, project, d, r)
+			if err != nil {
+				return Schema{}, err
+			}
+			if f.same != nil {
+				r.Detail["unchanged"] = true
+				return f.same.describe()
+			}
+			if len(f.declassified) > 0 {
+				if r.Detail["declassification_id"], err = findApproval(ctx, tx, project.ID, c, f.declassified); err != nil {
+					return Schema{}, err
+				}
+			}
+			if r.Detail["policy_version"], err = raisePolicy(ctx, tx, project.ID); err != nil {
+				return Schema{}, err
+			}
+			return insertSchema(ctx, tx, project.ID, c, f.earlier)
+		})
 }
 
-// PutSchema registers a version.
-func (s *Service) PutSchema(ctx context.Context, p auth.Principal, projectID string, d Draft) (Draft, error) {
-	return auth.ChangeProject(ctx, s.Auth, p, auth.Configure, "schema.register", projectID,
-		func(tx *store.Tx, project store.Project, _ *audit.Record) (Draft, error) {
-			if _, err := schema.Compile(d.Document); err != nil {
-				return d, problem.Invalid("The schema is refused: %v.", err)
-			}
-			if _, err := raisePolicy(ctx, tx, project.ID); err != nil {
-				return d, err
-			}
-			held, err := store.Get[[]byte](ctx, tx, `INSERT INTO event_schemas (project_id, event_name, version, document, created_at)
-				VALUES ($1, $2, $3, $4, $5) ON CONFLICT (project_id, event_name, version) DO UPDATE SET version = $3 RETURNING document`,
-				project.ID, d.EventName, d.Version, string(d.Document), store.At(tx.Now()))
-			if err == nil && !bytes.Equal(held, d.Document) {
-				err = problem.Conflict("version_exists", "That version has another document, and versions never change.")
-			}
-			return d, err
-		})
+// examine checks a draft by itself and against the versions before it, which stay as they are until tx ends.
+func (s *Service) examine(ctx context.Context, tx *store.Tx, project store.Project, d Draft, r *audit.Record) (c candidate, f finding, err error) {
+	if c, err = s.compile(d); err != nil {
+		return c, f, err
+	}
+	r.Detail["event_name"], r.Detail["version"], r.Detail["digest"] = c.EventName, c.Version, digest(c.Document)
+	if err := store.LockTenant(ctx, tx, project.TenantID); err != nil {
+		return c, f, err
+	}
+	f, err = review(ctx, tx, project, c)
+	r.Detail["declassified_fields"] = len(f.declassified)
+	return c, f, err
+}
+
+func insertSchema(ctx context.Context, tx *store.Tx, projectID string, c candidate, earlier []storedSchema) (Schema, error) {
+	row := storedSchema{EventName: c.EventName, Version: c.Version, Document: c.Document, CreatedAt: store.At(tx.Now())}
+	// Versions are ordered by this time, so it must rise whatever the servers' clocks say.
+	if len(earlier) > 0 {
+		row.CreatedAt = max(row.CreatedAt, earlier[len(earlier)-1].CreatedAt+1)
+	}
+	if _, err := tx.Exec(ctx, `INSERT INTO event_schemas (project_id, event_name, version, document, created_at) VALUES ($1, $2, $3, $4, $5)`,
+		projectID, row.EventName, row.Version, string(row.Document), row.CreatedAt); err != nil {
+		return Schema{}, err
+	}
+	return row.describe()
 }

@@ -31,7 +31,7 @@ var builtins = sync.OnceValue(func() []Builtin {
 		b.Name, b.Version = strings.TrimSuffix(path.Base(file), ".json"), "1"
 		var err error
 		if b.Document, err = files.ReadFile(file); err == nil {
-			b.Schema, err = read(b.Document)
+			b.Schema, err = Read(b.Document)
 		}
 		if err != nil {
 			panic(fmt.Sprintf("built-in schema %s: %v", file, err))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ var (
 	sameField = strings.Fields("allOf anyOf oneOf then else items prefixItems additionalItems unevaluatedItems contains")
 	// noField are the keywords whose schemas describe no one named field.
 	noField = strings.Fields("additionalProperties unevaluatedProperties propertyNames not if contentSchema")
+
+	nearMiss = regexp.MustCompile(`(?i)^(x[-_]?)?(privacy|purpose|retention)`)
 
 	// identity are the top-level fields without which there is no event.
 	identity = strings.Fields("event_id event_name event_version occurred_at purposes")
@@ -71,9 +74,13 @@ func (r *reader) walk(value any, f *Field) {
 	if !ok || r.err != nil {
 		return
 	}
+	r.checkKeywords(schema, f)
 	r.label(schema, f)
 	r.follow(schema, f)
 	for name, property := range members(schema["properties"]) {
+		if slices.Contains(strings.Split(name, "."), "") {
+			r.fail(errors.New("a property's name cannot be empty, or have an empty part between dots"))
+		}
 		r.walk(property, r.place(f, name))
 	}
 	for _, name := range slices.Concat(sameField, noField) {
@@ -105,6 +112,24 @@ func (r *reader) place(f *Field, name string) *Field {
 		f = f.declare("attributes")
 	}
 	return f.declare(name)
+}
+
+// checkKeywords refuses a keyword that looks like one of ours, and would protect nothing.
+func (r *reader) checkKeywords(schema map[string]any, f *Field) {
+	for name := range schema {
+		switch {
+		case name == "x-retention-class" && (f != r.root || schema[name] != r.documentRetention()):
+			r.fail(errors.New("x-retention-class belongs at the top of the document"))
+		case name != "x-privacy-class" && name != "x-purposes" && name != "x-retention-class" && nearMiss.MatchString(name):
+			r.fail(fmt.Errorf("%.64q is not a keyword; use x-privacy-class, x-purposes or x-retention-class", name))
+		}
+	}
+}
+
+// documentRetention is a string, so that it can be compared with any value.
+func (r *reader) documentRetention() string {
+	class, _ := r.document["x-retention-class"].(string)
+	return class
 }
 
 func (r *reader) label(schema map[string]any, f *Field) {

@@ -29,12 +29,13 @@ type Schema struct {
 	// Root is the event, with each field where it is stored: an unknown top-level field
 	// is under attributes. Its own label holds the event's purposes.
 	Root      *Field
+	document  map[string]any
 	validator func() (*jsonschema.Schema, error)
 }
 
 // Compile reads a document. Its error is a clause for the document's author.
 func Compile(document []byte) (*Schema, error) {
-	s, err := read(document)
+	s, err := Read(document)
 	if err != nil {
 		return nil, err
 	}
@@ -44,14 +45,14 @@ func Compile(document []byte) (*Schema, error) {
 	return s, nil
 }
 
-// read leaves the validator to be compiled when it is first needed.
-func read(document []byte) (*Schema, error) {
+// Read is Compile for a document that is known to be valid. It compiles the validator when that is first needed.
+func Read(document []byte) (*Schema, error) {
 	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(document))
 	top, ok := parsed.(map[string]any)
 	if err != nil || !ok {
 		return nil, errors.New("it is not a JSON object")
 	}
-	s := &Schema{validator: sync.OnceValues(func() (*jsonschema.Schema, error) { return compileValidator(top) })}
+	s := &Schema{document: top, validator: sync.OnceValues(func() (*jsonschema.Schema, error) { return compileValidator(top) })}
 	s.Description, _ = top["description"].(string)
 	if s.Class, err = keyword(top, "x-event-class", Classes); err != nil {
 		return nil, err
