@@ -39,12 +39,14 @@ var reports = []struct{ name, eventType, needs string }{
 	{"revenue_minor", event.TypeConversion, "context.value_minor"},
 }
 
+// purpose is the one under which partners ask questions.
+const purpose = event.PartnerFacingAnalytics
+
 func reportsOf(policy *privacy.Policy, e *event.Event) (list []Report) {
 	has := map[string]bool{
 		"actor_id": !e.Actor.IsZero(), "session_id": e.SessionID != "", "context.query": e.Query != "", "context.query_id": e.QueryID != "",
 		"context.found": e.Found.Set, "context.latency_ms": e.LatencyMS.Set, "context.position": e.Position.Set, "context.value_minor": e.ValueMinor.Set,
 	}
-	const purpose = event.PartnerFacingAnalytics
 	for _, r := range reports {
 		if r.eventType != "" && r.eventType != event.Type(e.Name) {
 			continue
@@ -53,14 +55,27 @@ func reportsOf(policy *privacy.Policy, e *event.Event) (list []Report) {
 		if !e.Purposes.Has(purpose) {
 			lacks = append(lacks, "the purpose "+string(purpose))
 		}
-		switch field := policy.Field(r.needs); {
+		switch {
 		case r.needs == "":
 		case !has[r.needs]:
 			lacks = append(lacks, r.needs)
-		case !field.Class.InAggregates() || !field.Purposes.Has(purpose):
+		case !readable(policy, r.needs):
 			lacks = append(lacks, "a class and purposes that allow "+r.needs+" in questions")
 		}
 		list = append(list, Report{r.name, len(lacks) == 0, lacks})
 	}
 	return list
+}
+
+// readable reports whether a question may use a field. Ids only count or link events and are never shown,
+// so their class does not matter.
+func readable(policy *privacy.Policy, name string) bool {
+	field := policy.Field(name)
+	switch name {
+	case "actor_id", "session_id":
+		return true
+	case "context.query_id":
+		return field.Purposes.Has(purpose)
+	}
+	return field.Class.InAggregates() && field.Purposes.Has(purpose)
 }
