@@ -21,6 +21,8 @@ type Mapping struct {
 	// The fields of the event's top level, of its context and of its attributes, each sorted by name.
 	top, context, attributes []*field
 	id, currency             *field
+	// parsed holds, by source field, those that are read as a time or a number.
+	parsed map[string]*field
 	// keepRest puts the source fields that are not named into attributes.
 	keepRest bool
 	// named are the source fields that the mapping reads or ignores; needed are those that a CSV file must have.
@@ -101,6 +103,7 @@ func parseMapping(text []byte) (*Mapping, error) {
 		return nil, err
 	}
 	m := &Mapping{keepRest: file.Rest == "attributes", id: file.Fields["event_id"], currency: file.Fields["context.currency"]}
+	m.parsed = map[string]*field{}
 	for _, target := range slices.Sorted(maps.Keys(file.Fields)) {
 		if err := m.add(target, file.Fields[target], numbers); err != nil {
 			return nil, fmt.Errorf("fields.%s: %w", target, err)
@@ -143,7 +146,11 @@ func (m *Mapping) add(target string, f *field, numbers numberStyle) error {
 	if err := f.check(); err != nil {
 		return err
 	}
-	return f.compile()
+	err := f.compile()
+	if f.clock != nil || f.Type == typeInteger || f.Type == typeNumber || f.Type == typeMoney {
+		m.parsed[f.From] = f
+	}
+	return err
 }
 
 // UnmarshalYAML takes a source field's name, or the long form. It has the older signature, which keeps KnownFields.

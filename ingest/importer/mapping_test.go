@@ -58,6 +58,7 @@ func TestTypes(t *testing.T) {
 		{"type: integer", "", "", `"99926275868403174266"`, `"x":99926275868403174266}`},
 		{"type: integer", "", "", `"+007.0"`, `"x":7}`},
 		{"type: integer", "", "", `"9.99E+18"`, "has an exponent"},
+		{"type: integer", "", "", `"1.2E+03"`, `"x":1200}`},
 		{"type: integer", "", "", `"1.5"`, "not a whole number"},
 		{"type: number", "", "", `"-.50"`, `"x":-0.50}`},
 		{"type: number", "", "", `"1,234"`, "set decimal and thousands"},
@@ -92,7 +93,7 @@ func TestTimes(t *testing.T) {
 		{"%m/%d/%y %I:%M:%S.%f %p %z", "", "", "01/02/26 9:00:01.5 PM -05:00", "2026-01-03T02:00:01.5Z"},
 		{"%Y%m%d%H%M%S", "UTC", "", "20260102030405", "2026-01-02T03:04:05Z"},
 		{"%d.%m.%Y", "UTC", "", "31.02.2026", "not a time in the format"},
-		{"epoch_nanos", "", "", "1784540568129999999", "2026-07-20T09:42:48.129Z"},
+		{"epoch_nanos", "", "", "1784540568129999999", "2026-07-20T09:42:48.129999999Z"},
 		{"", "America/Detroit", "", "2026-11-01 01:30:00", "showed twice"},
 		{"", "America/Detroit", "earlier", "2026-11-01 01:30:00", "2026-11-01T05:30:00Z"},
 		{"", "America/Detroit", "later", "2026-11-01 01:30:00", "2026-11-01T06:30:00Z"},
@@ -103,11 +104,11 @@ func TestTimes(t *testing.T) {
 	} {
 		clock, err := newClock(c.format, c.zone, c.dst)
 		require.NoError(t, err)
-		if millis, err := clock.millis(c.text); err != nil {
+		if at, err := clock.read(c.text); err != nil {
 			assert.ErrorContains(t, err, c.want, c)
 			assert.NotContains(t, err.Error(), c.text)
 		} else {
-			assert.Equal(t, c.want, time.UnixMilli(millis).UTC().Format(time.RFC3339Nano), c)
+			assert.Equal(t, c.want, at.UTC().Format(time.RFC3339Nano), c)
 		}
 	}
 }
@@ -124,6 +125,11 @@ func TestHashedIDs(t *testing.T) {
 	m = mapperOf(t, required+"  event_id: {hash: [a, b], equal_rows: distinct}")
 	assert.Equal(t, first, id(`{"a":"ab","b":"c"}`))
 	assert.Equal(t, first+"-2", id(`{"a":"ab","b":"c"}`))
+
+	m = mapperOf(t, "fields: {event_id: {hash: [t, n]}, event_name: n, occurred_at: {from: t, zone: UTC}, attributes.n: {from: n, type: number}}")
+	first = id(`{"t":"2026-01-02 08:26:00","n":"7.50"}`)
+	assert.Equal(t, first, id(`{"t":"2026/1/2 8:26","n":7.5}`), "a respelled row is the same event")
+	assert.NotEqual(t, first, id(`{"t":"2026-01-02 08:26:00.000001","n":"7.50"}`))
 }
 
 func TestBadMappings(t *testing.T) {

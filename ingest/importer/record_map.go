@@ -8,8 +8,10 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"math/big"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/valyala/fastjson"
 
@@ -161,7 +163,7 @@ func (m *mapper) hashedID(f *field) ([]byte, *privacy.Reject) {
 	parts := make([]string, len(f.Hash))
 	for i, path := range f.Hash {
 		if v := m.find(path); !isBlank(v) {
-			parts[i] = textOf(v)
+			parts[i] = m.meaning(path, v)
 		}
 	}
 	if !slices.ContainsFunc(parts, func(part string) bool { return part != "" }) {
@@ -175,6 +177,24 @@ func (m *mapper) hashedID(f *field) ([]byte, *privacy.Reject) {
 		}
 	}
 	return appendString(nil, id), nil
+}
+
+// meaning returns a source value as text, with one spelling for what the mapping reads as a time or a number.
+// A file that a spreadsheet has saved again then gives the same ids.
+func (m *mapper) meaning(path string, v *fastjson.Value) string {
+	text := textOf(v)
+	switch f := m.mapping.parsed[path]; {
+	case f == nil:
+	case f.clock != nil:
+		if t, err := f.clock.read(text); err == nil {
+			return t.UTC().Format(time.RFC3339Nano)
+		}
+	default:
+		if number, ok := new(big.Rat).SetString(f.numbers.read(v)); ok {
+			return number.RatString()
+		}
+	}
+	return text
 }
 
 // sum hashes each part with its length, so that ("ab", "c") and ("a", "bc") differ.

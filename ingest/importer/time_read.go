@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
 
 // clock reads a source's times. It never uses this machine's zone.
 type clock struct {
-	// perUnit is the milliseconds in one unit of an epoch time, or nil if the format is not one.
+	// perUnit is the nanoseconds in one unit of an epoch time, or nil if the format is not one.
 	perUnit *big.Rat
 	// zoned are Go layouts with an offset, and local those without.
 	zoned, local []string
@@ -22,8 +23,8 @@ type clock struct {
 
 var (
 	epochUnits = map[string]*big.Rat{
-		"epoch_seconds": big.NewRat(1000, 1), "epoch_millis": big.NewRat(1, 1),
-		"epoch_micros": big.NewRat(1, 1e3), "epoch_nanos": big.NewRat(1, 1e6),
+		"epoch_seconds": big.NewRat(1e9, 1), "epoch_millis": big.NewRat(1e6, 1),
+		"epoch_micros": big.NewRat(1e3, 1), "epoch_nanos": big.NewRat(1, 1),
 	}
 	// Go reads a fraction after the seconds whether or not the layout has one.
 	directives = strings.NewReplacer(".%f", "", ",%f", "", "%Y", "2006", "%y", "06", "%m", "1", "%b", "Jan", "%B", "January",
@@ -86,13 +87,14 @@ func (c *clock) allow(format string) {
 	}
 }
 
-// millis returns a time as epoch milliseconds. The time package's errors quote their input, so none is passed on.
-func (c *clock) millis(text string) (int64, error) {
+// read returns the instant that text names. The time package's errors quote their input, so none is passed on.
+func (c *clock) read(text string) (time.Time, error) {
+	text = strings.TrimSpace(text)
 	if c.perUnit != nil && decimalNumber.MatchString(text) {
 		units, _ := new(big.Rat).SetString(text)
 		units.Mul(units, c.perUnit)
-		if millis := new(big.Int).Div(units.Num(), units.Denom()); millis.IsInt64() {
-			return millis.Int64(), nil
+		if nanos := new(big.Int).Div(units.Num(), units.Denom()); nanos.IsInt64() {
+			return time.Unix(0, nanos.Int64()), nil
 		}
 	}
 	for _, layout := range c.local {
@@ -102,36 +104,36 @@ func (c *clock) millis(text string) (int64, error) {
 	}
 	for _, layout := range c.zoned {
 		if t, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
-			return t.UnixMilli(), nil
+			return t, nil
 		}
 	}
-	return 0, c.mismatch
+	return time.Time{}, c.mismatch
 }
 
 // inZone finds the instant at which the zone's clocks showed wall. Around a change of the clocks there are two, or none.
-func (c *clock) inZone(wall time.Time) (int64, error) {
+func (c *clock) inZone(wall time.Time) (time.Time, error) {
 	if c.zone == nil {
-		return 0, errors.New("has no UTC offset; give its zone in the mapping")
+		return time.Time{}, errors.New("has no UTC offset; give its zone in the mapping")
 	}
-	reading := func(near time.Duration) (millis int64, shown bool) {
+	reading := func(near time.Duration) (t time.Time, shown bool) {
 		_, offset := wall.Add(near).In(c.zone).Zone()
-		t := wall.Add(-time.Duration(offset) * time.Second)
+		t = wall.Add(-time.Duration(offset) * time.Second)
 		_, actual := t.In(c.zone).Zone()
-		return t.UnixMilli(), actual == offset
+		return t, actual == offset
 	}
 	before, shownBefore := reading(-24 * time.Hour)
 	after, shownAfter := reading(24 * time.Hour)
 	switch {
-	case before == after || shownBefore && !shownAfter:
+	case before.Equal(after) || shownBefore && !shownAfter:
 		return before, nil
 	case shownAfter && !shownBefore:
 		return after, nil
 	case c.dst == "earlier":
-		return min(before, after), nil
+		return slices.MinFunc([]time.Time{before, after}, time.Time.Compare), nil
 	case c.dst == "later":
-		return max(before, after), nil
+		return slices.MaxFunc([]time.Time{before, after}, time.Time.Compare), nil
 	case shownBefore:
-		return 0, fmt.Errorf("is a time that clocks in %s showed twice; set dst to earlier or later", c.zone)
+		return time.Time{}, fmt.Errorf("is a time that clocks in %s showed twice; set dst to earlier or later", c.zone)
 	}
-	return 0, fmt.Errorf("is a time that clocks in %s skipped; check the zone, or set dst to earlier or later", c.zone)
+	return time.Time{}, fmt.Errorf("is a time that clocks in %s skipped; check the zone, or set dst to earlier or later", c.zone)
 }

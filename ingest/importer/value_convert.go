@@ -26,7 +26,9 @@ const (
 var (
 	// decimalNumber has a short exponent, so that exact arithmetic on it stays small.
 	decimalNumber = regexp.MustCompile(`^([-+]?)0*(\d{1,64})(\.\d{1,64})?([eE][-+]?\d{1,3})?$`)
-	booleans      = map[string]bool{"true": true, "yes": true, "1": true, "false": false, "no": false, "0": false}
+	// shortened is how a spreadsheet saves a number of 12 digits or more, with only the first of them.
+	shortened = regexp.MustCompile(`[eE]\+?0?(1[1-9]|[2-9]\d|1\d\d)`)
+	booleans  = map[string]bool{"true": true, "yes": true, "1": true, "false": false, "no": false, "0": false}
 	// Spreadsheets write a true minus sign, and group digits with no-break spaces.
 	typographic  = strings.NewReplacer("\u2212", "-", "\u00a0", " ", "\u202f", " ", "\u2019", "'")
 	errNotNumber = errors.New("is not a plain number; for a form such as 1.234,50, set decimal and thousands in the mapping")
@@ -35,8 +37,8 @@ var (
 // convert returns v as JSON of the field's type. An error finishes a sentence about the source field, and never quotes it.
 func (m *mapper) convert(f *field, v *fastjson.Value) ([]byte, error) {
 	if f.clock != nil {
-		millis, err := f.clock.millis(strings.TrimSpace(textOf(v)))
-		return strconv.AppendInt(nil, millis, 10), err
+		t, err := f.clock.read(textOf(v))
+		return strconv.AppendInt(nil, t.UnixMilli(), 10), err
 	}
 	switch f.Type {
 	case typeText:
@@ -59,19 +61,13 @@ func (m *mapper) convert(f *field, v *fastjson.Value) ([]byte, error) {
 }
 
 func (m *mapper) convertNumber(f *field, v *fastjson.Value) ([]byte, error) {
-	text := textOf(v)
-	if v.Type() == fastjson.TypeString {
-		text = f.numbers.plain(text)
-	}
-	parts := decimalNumber.FindStringSubmatch(text)
-	if parts == nil {
-		return nil, errNotNumber
-	}
-	text = strings.TrimPrefix(parts[1], "+") + parts[2] + parts[3] + parts[4]
+	text := f.numbers.read(v)
 	switch {
+	case text == "":
+		return nil, errNotNumber
 	case f.Type == typeNumber:
 		return []byte(text), nil
-	case parts[4] != "" && v.Type() == fastjson.TypeString:
+	case shortened.MatchString(text) && v.Type() == fastjson.TypeString:
 		return nil, errors.New("has an exponent, so a spreadsheet may have cut its digits")
 	case f.Type == typeMoney:
 		return m.minorUnits(text, f.Round)
@@ -115,6 +111,19 @@ func newNumberStyle(decimal, thousands string) (numberStyle, error) {
 	}
 	s.form = regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}(` + regexp.QuoteMeta(thousands) + `\d{3})+)(` + regexp.QuoteMeta(s.decimal) + `\d+)?([eE][-+]?\d+)?$`)
 	return s, nil
+}
+
+// read returns a number, or a text in this style, as a JSON number with the same digits. Otherwise it returns "".
+func (s numberStyle) read(v *fastjson.Value) string {
+	text := textOf(v)
+	if v.Type() == fastjson.TypeString {
+		text = s.plain(text)
+	}
+	parts := decimalNumber.FindStringSubmatch(text)
+	if parts == nil {
+		return ""
+	}
+	return strings.TrimPrefix(parts[1], "+") + parts[2] + parts[3] + parts[4]
 }
 
 // plain respells a number with a point and no groups, or returns "" if it is not in this style.
