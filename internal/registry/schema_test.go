@@ -37,7 +37,7 @@ func testVersions(t *testing.T, s *apptest.Server) {
 		versions[v.EventName] += v.Version
 	}
 	assert.Equal(t, []string{"ab", "1"}, []string{versions["offer.viewed"], versions["offer.saved"]})
-	assert.Equal(t, "Order 50% a/b", n.Call("PUT", "/schemas/Order%2050%25%20a%2Fb/1", `{}`).JSON(200)["event_name"])
+	assert.Equal(t, "Order: 50%", n.Call("PUT", "/schemas/Order%3A%2050%25/1", `{}`).JSON(200)["event_name"])
 	assert.Equal(t, "Order 50%", n.Call("PUT", "/schemas/Order%2050%25/1", `{}`).JSON(200)["event_name"])
 }
 
