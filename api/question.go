@@ -28,7 +28,7 @@ func (s *Server) ask(c echo.Context, p auth.Principal) error {
 	if err != nil || wanted.format == "json" {
 		return reply[*query.Answer](c, http.StatusOK)(answer, err)
 	}
-	table, err := exports.AnswerCSV(question, answer, wanted.csv)
+	table, err := exports.TableCSV(exports.AnswerTable(question, answer), wanted.csv)
 	if err != nil {
 		return err
 	}

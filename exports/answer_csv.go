@@ -7,9 +7,9 @@ import (
 	"peerlens/query"
 )
 
-// AnswerCSV returns a question's answer as CSV: time, the dimensions and the metrics, and with a comparison
+// AnswerTable lays a question's answer out under a header: time, the dimensions and the metrics, and with a comparison
 // the same again for the period before, as previous_time and previous_METRIC.
-func AnswerCSV(q query.Question, answer *query.Answer, options CSVOptions) ([]byte, error) {
+func AnswerTable(q query.Question, answer *query.Answer) [][]any {
 	var time []string
 	if q.Interval != "" {
 		time = []string{"time"}
@@ -35,7 +35,7 @@ func AnswerCSV(q query.Question, answer *query.Answer, options CSVOptions) ([]by
 		}
 		table = append(table, cells)
 	}
-	return TableCSV(table, options)
+	return table
 }
 
 // TableCSV returns a small table as CSV. A string is text, nil is an empty cell, and anything else is written as JSON.

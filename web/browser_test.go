@@ -78,7 +78,7 @@ func TestBrowserSignsInChartsAndFilters(t *testing.T) {
 
 	b.follow(`.bar[href*="script"]`)
 	assert.Contains(t, b.text(".chip"), "<script>www")
-	b.requireFits(1280)
+	b.check("overview")
 	b.requireFits(375)
 	b.do(chromedp.WaitNotVisible(chromedp.CSS(".nav")), chromedp.Click(chromedp.CSS(".side-toggle")), chromedp.WaitVisible(chromedp.CSS(".nav")))
 }

@@ -38,7 +38,7 @@ type request struct {
 
 // page answers with body inside the shell.
 func (r *request) page(status int, title string, body templ.Component) error {
-	r.frame.Title = title
+	r.frame.Title, r.frame.Notice = title, r.takeNotice()
 	return render(r, status, within(ui.Shell(r.frame), body))
 }
 

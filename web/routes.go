@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"peerlens/auth"
@@ -23,12 +24,13 @@ type route struct {
 // navEntry is a line of the side navigation. Groups appear in the order of their first route.
 type navEntry struct{ group, label, icon string }
 
+const get, post = http.MethodGet, http.MethodPost
+
 func (c *Console) routes() []route {
-	const get = http.MethodGet
-	return []route{
-		{get, inProject, auth.ReadAggregates, c.showOverview, navEntry{"Analytics", "Overview", "grid"}},
-		{get, inProject + "/events.csv", auth.ReadRows, c.downloadEvents, navEntry{}},
-	}
+	return slices.Concat(
+		c.analyticsRoutes(), c.journeyRoutes(), c.dataRoutes(), c.deliveryRoutes(),
+		c.staffRoutes(), c.settingsRoutes(), c.memberRoutes(), c.referenceRoutes(),
+	)
 }
 
 // navigation lists the pages that the user may open. The current one is the closest above the request's route.

@@ -13,7 +13,12 @@ import (
 
 	"peerlens/auth"
 	"peerlens/exports"
+	"peerlens/exports/bulk"
+	"peerlens/exports/webhook"
+	"peerlens/internal/health"
 	"peerlens/internal/problem"
+	"peerlens/internal/registry"
+	"peerlens/internal/rewrite"
 	"peerlens/internal/tenancy"
 	"peerlens/query"
 	"peerlens/web/ui"
@@ -24,11 +29,18 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // Console serves the pages.
 type Console struct {
-	Auth    *auth.Service
-	Tenancy *tenancy.Service
-	Query   *query.Service
-	Exports *exports.Service
-	Log     *slog.Logger
+	Auth     *auth.Service
+	Tenancy  *tenancy.Service
+	Query    *query.Service
+	Exports  *exports.Service
+	Registry *registry.Service
+	Health   *health.Service
+	Rewrite  *rewrite.Service
+	Webhook  *webhook.Service
+	Bulk     *bulk.Service
+	Log      *slog.Logger
+	// Specification is openapi.yaml.
+	Specification []byte
 }
 
 // Mount adds the console's routes to e.
@@ -37,9 +49,9 @@ func (c *Console) Mount(e *echo.Echo) {
 		e.GET(asset.Path, echo.WrapHandler(asset))
 	}
 	page := []echo.MiddlewareFunc{c.errorPages, protect, middleware.BodyLimit("1M")}
-	e.GET("/login", showLogin, page...)
-	e.POST("/login", c.login, page...)
-	e.POST("/logout", c.logout, page...)
+	c.mountSignIn(e, page)
+	c.mountEmbed(e)
+	c.mountReference(e, page)
 	e.GET("/", c.signedIn(c.goHome), page...)
 	for _, rt := range c.routes() {
 		e.Add(rt.method, rt.path, c.signedIn(c.allowed(rt)), page...)

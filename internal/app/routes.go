@@ -39,7 +39,10 @@ func (a *App) routers(o ServeOptions) (public, captureOnly *echo.Echo, err error
 		Webhook:  a.Webhook,
 		Bulk:     a.Bulk,
 	}).Mount(public)
-	(&web.Console{Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Log: a.Log}).Mount(public)
+	(&web.Console{
+		Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Registry: a.Registry, Health: a.Health,
+		Rewrite: a.Rewrite, Webhook: a.Webhook, Bulk: a.Bulk, Log: a.Log, Specification: a.Specification,
+	}).Mount(public)
 	public.GET("/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", a.Specification) })
 	return public, captureOnly, nil
 }

@@ -1,0 +1,3 @@
+package web
+
+func (c *Console) deliveryRoutes() []route { return nil }

@@ -1,0 +1,3 @@
+package web
+
+func (c *Console) journeyRoutes() []route { return nil }
