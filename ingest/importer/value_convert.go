@@ -10,7 +10,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
-	"peerlens/internal/star"
+	"peerlens/internal/event"
 )
 
 // The types that a mapping can give a field.
@@ -81,7 +81,7 @@ func (m *mapper) convertNumber(f *field, v *fastjson.Value) ([]byte, error) {
 // minorUnits turns a decimal amount into the minor unit of the record's currency, without floating point.
 func (m *mapper) minorUnits(text string, round bool) ([]byte, error) {
 	code, _ := m.valueOf(m.mapping.currency)
-	digits, known := star.MinorDigits(strings.ToUpper(strings.Trim(string(code), `"`)))
+	digits, known := event.MinorDigits(strings.ToUpper(strings.Trim(string(code), `"`)))
 	if !known {
 		return nil, errors.New("has no ISO 4217 currency in context.currency")
 	}

@@ -79,6 +79,11 @@ func (c *importCommand) audit(e *env, control *app.Control, project store.Projec
 	if c.DryRun {
 		return nil
 	}
+	return auditImport(e, control, project, action, detail, outcome)
+}
+
+// auditImport records a step of an import on the platform's chain and the tenant's.
+func auditImport(e *env, control *app.Control, project store.Project, action string, detail map[string]any, outcome error) error {
 	r := auth.Command().Record(action)
 	r.Concerns(project.TenantID)
 	r.ProjectID, r.Detail, r.Err = project.ID, detail, outcome

@@ -88,8 +88,10 @@ func (c *elasticsearchCommand) open(e *env) (sync elastic.Sync, err error) {
 		return sync, err
 	}
 	sync.DB, sync.Import.Pipeline = a.DB, a.Pipeline
-	sync.Import.Project, err = store.FindProject(e.ctx, a.DB, c.Project)
-	return sync, err
+	if sync.Import.Project, err = store.FindProject(e.ctx, a.DB, c.Project); err != nil {
+		return sync, err
+	}
+	return sync, auditImport(e, a.Control, sync.Import.Project, "sync.start", map[string]any{"daily": c.Daily}, nil)
 }
 
 func (c *elasticsearchCommand) source() (*elastic.Source, error) {

@@ -11,6 +11,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
+	"peerlens/internal/event"
 	"peerlens/internal/problem"
 	"peerlens/internal/warehouse"
 )
@@ -72,7 +73,7 @@ func (r Rate) read(at string) (warehouse.Rate, error) {
 	if !storableRate.MatchString(row.Rate) || strings.Trim(row.Rate, "0.") == "" {
 		return row, problem.Invalid("The field %s.rate must be a number of at least 1e-12 and below 1e12.", at)
 	}
-	digits, known := isoDigits(row.Currency)
+	digits, known := event.MinorDigits(row.Currency)
 	if r.Digits != nil {
 		digits, known = *r.Digits, true
 	}

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/text/currency"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"peerlens/internal/event"
 )
 
 // NotMeasured stands for a number that does not exist, which is not the same as zero.
@@ -41,13 +43,15 @@ var (
 
 // Money is the format of minor units of a currency. Without a known currency, the units are shown as they are.
 func Money(code string) Format {
-	unit, err := currency.ParseISO(code)
-	if err != nil {
+	digits, known := event.MinorDigits(code)
+	if !known {
 		return Count
 	}
-	digits, _ := currency.Standard.Rounding(unit)
-	symbol := english.Sprint(currency.Symbol(unit))
-	if symbol == unit.String() {
+	symbol := code
+	if unit, err := currency.ParseISO(code); err == nil {
+		symbol = english.Sprint(currency.Symbol(unit))
+	}
+	if symbol == code {
 		symbol += "\u00a0"
 	}
 	write := func(amount func(float64) string) func(float64) string {

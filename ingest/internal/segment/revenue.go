@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"peerlens/internal/star"
+	"peerlens/internal/event"
 )
 
 // amountPattern also bounds the work that an amount can cause.
@@ -23,7 +23,7 @@ func addRevenue(properties object) {
 	if !isBlank(properties["currency"]) {
 		currency = strings.ToUpper(properties.text("currency"))
 	}
-	digits, known := star.MinorDigits(currency)
+	digits, known := event.MinorDigits(currency)
 	if !known {
 		return
 	}

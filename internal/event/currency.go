@@ -1,9 +1,6 @@
-package star
+package event
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // isoCurrencies lists ISO 4217's codes by the decimal places of their minor unit, with those withdrawn in the
 // last years. golang.org/x/text has CLDR's places instead, which differ: 0 for IQD and IDR, where ISO has 3 and 2.
@@ -19,11 +16,18 @@ var isoCurrencies = map[int]string{
 	4: "CLF UYW",
 }
 
-func isoDigits(currency string) (digits int, known bool) {
+var minorDigits = func() map[string]int {
+	byCode := map[string]int{}
 	for digits, codes := range isoCurrencies {
-		if slices.Contains(strings.Fields(codes), currency) {
-			return digits, true
+		for code := range strings.FieldsSeq(codes) {
+			byCode[code] = digits
 		}
 	}
-	return 0, false
+	return byCode
+}()
+
+// MinorDigits returns the decimal places of an ISO 4217 currency's minor unit: 2 for EUR, 0 for JPY.
+func MinorDigits(currency string) (digits int, known bool) {
+	digits, known = minorDigits[currency]
+	return digits, known
 }
