@@ -19,6 +19,10 @@ import (
 	"peerlens/internal/warehouse"
 )
 
+// CommitBound is the longest time from the start of a request's batch until it is committed or never will be:
+// the wait for a turn, the write, and a margin for reading its events.
+const CommitBound = 2*commitTimeout + 6*time.Second
+
 // Config is what a Pipeline works with.
 type Config struct {
 	DB        *store.DB
@@ -56,4 +60,9 @@ func (p *Pipeline) Drain(ctx context.Context) error { return loader.Wait(ctx, p.
 // so nothing is billed or delivered again.
 func (p *Pipeline) Reprocess(ctx context.Context, projectID string, from, to time.Time) (int, error) {
 	return p.loader.Restore(ctx, loader.Restoration{ProjectID: projectID, From: from, To: to})
+}
+
+// Exclusively runs work, which changes stored events, while no process restores or rewrites any. Loading goes on.
+func (p *Pipeline) Exclusively(ctx context.Context, work func(context.Context) error) error {
+	return p.loader.Exclusively(ctx, work)
 }

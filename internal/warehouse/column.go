@@ -15,6 +15,8 @@ type column struct {
 	// put appends the events' values. get fills the events from the rows that start at first.
 	put func(events []*event.Event)
 	get func(events []event.Event, first int)
+	// differs reports whether two events have different values in the column.
+	differs func(a, b *event.Event) bool
 }
 
 // eventColumns is silver's layout. Bronze holds blocks of exactly these columns for 30 days,
@@ -65,8 +67,9 @@ func eventColumns() []column {
 	}
 }
 
-func plain[T any](name string, data proto.ColumnOf[T], field func(*event.Event) *T) column {
+func plain[T comparable](name string, data proto.ColumnOf[T], field func(*event.Event) *T) column {
 	return column{name: name, data: data,
+		differs: func(a, b *event.Event) bool { return *field(a) != *field(b) },
 		put: func(events []*event.Event) {
 			for _, e := range events {
 				data.Append(*field(e))
@@ -104,6 +107,7 @@ func text(name string, field func(*event.Event) *string) column {
 func eventType() column {
 	data := new(proto.ColStr).LowCardinality()
 	return column{name: "event_type", data: data, get: func([]event.Event, int) {},
+		differs: func(a, b *event.Event) bool { return a.Name != b.Name },
 		put: func(events []*event.Event) {
 			for _, e := range events {
 				data.Append(event.Type(e.Name))
@@ -123,6 +127,7 @@ func newMilliseconds() *proto.ColDateTime64Raw {
 func optional[T int64 | float64](name string, values proto.ColumnOf[T], field func(*event.Event) *event.Optional[T]) column {
 	data := proto.NewColNullable(values)
 	return column{name: name, data: data,
+		differs: func(a, b *event.Event) bool { return *field(a) != *field(b) },
 		put: func(events []*event.Event) {
 			for _, e := range events {
 				number := field(e)

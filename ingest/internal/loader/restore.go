@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -27,19 +28,26 @@ type loadedBatch struct {
 
 // Restore inserts the events that bronze holds and silver has lost, under their own sequence numbers,
 // and returns how many. It reads only finished loads, which the loader never touches again,
-// and waits for any other restore to end.
+// and waits for any other restore or rewrite to end.
 func (l *Loader) Restore(ctx context.Context, r Restoration) (restored int, err error) {
+	err = l.Exclusively(ctx, func(ctx context.Context) (err error) {
+		restored, err = l.restore(ctx, r)
+		return err
+	})
+	return restored, err
+}
+
+// Exclusively runs work once, under the lease that every change to loaded events takes.
+// So a restore never inserts what it read from bronze before a rewrite.
+func (l *Loader) Exclusively(ctx context.Context, work func(context.Context) error) (err error) {
 	held, release := context.WithCancel(ctx)
 	defer release()
-	l.db.Work(held, l.log, "restore", store.Job{Name: "restore", Run: func(ctx context.Context) error {
+	l.db.Work(held, l.log, "stored_events", store.Job{Name: "stored_events", Run: func(ctx context.Context) error {
 		defer release()
-		restored, err = l.restore(ctx, r)
+		err = work(ctx)
 		return nil
 	}})
-	if err == nil {
-		err = ctx.Err()
-	}
-	return restored, err
+	return cmp.Or(err, ctx.Err())
 }
 
 func (l *Loader) restore(ctx context.Context, r Restoration) (restored int, err error) {

@@ -1,0 +1,149 @@
+package rewrite
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"peerlens/auth"
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
+	"peerlens/internal/warehouse"
+)
+
+// What a job can wait for.
+const (
+	awaitsRequests = "Waiting for requests that began before the change."
+	awaitsOperator = "Waiting for the operator to attach or drop the warehouse's detached parts, which may hold old values."
+	awaitsEngine   = "Waiting for the warehouse to remove replaced parts from its disk."
+)
+
+// advance takes a job one step further, if it can go on.
+func (s *Service) advance(ctx context.Context, id string) error {
+	return s.Pipeline.Exclusively(ctx, func(ctx context.Context) error {
+		j, err := s.job(ctx, id)
+		if err != nil || j.FinishedAt != 0 {
+			return err
+		}
+		err = s.step(ctx, j)
+		if refusal := (*problem.Error)(nil); errors.As(err, &refusal) && refusal.Status < 500 {
+			return s.finish(ctx, j, refusal)
+		}
+		return err
+	})
+}
+
+func (s *Service) step(ctx context.Context, j Job) error {
+	detached, err := s.Warehouse.ClearDetached(ctx)
+	switch {
+	case err != nil:
+		return err
+	case detached > 0:
+		return s.wait(ctx, j, awaitsOperator)
+	case j.Status == Purging:
+		return s.purge(ctx, j)
+	case s.DB.Now().Before(j.SettlesAt.Time()):
+		return s.wait(ctx, j, awaitsRequests)
+	}
+	if err := s.mark(ctx, j, Running, "", nil); err != nil {
+		return err
+	}
+	if err := s.pass(ctx, j, s.Warehouse.RewriteBronze, s.Warehouse.RewriteSilver); err != nil {
+		return err
+	}
+	replaced, err := s.Warehouse.ReplacedParts(ctx)
+	if err != nil {
+		return err
+	}
+	return s.mark(ctx, j, Purging, awaitsEngine, replaced)
+}
+
+// wait holds back the full pass, but not the change of what readers see. Bronze is left for later,
+// since the loader may yet read it.
+func (s *Service) wait(ctx context.Context, j Job, reason string) error {
+	if j.Detail == reason {
+		return nil
+	}
+	if j.Status == Queued {
+		if err := s.pass(ctx, j, s.Warehouse.RewriteSilver); err != nil {
+			return err
+		}
+	}
+	return s.mark(ctx, j, Running, reason, nil)
+}
+
+// pass rewrites the tables, and then what is derived from them.
+func (s *Service) pass(ctx context.Context, j Job, tables ...func(context.Context, warehouse.Rewrite, warehouse.Progress) error) error {
+	r, err := s.plan(ctx, j)
+	if err != nil {
+		return err
+	}
+	// The loader is then finished with every batch so far, and with its copy of it in memory.
+	if err := s.Pipeline.Drain(ctx); err != nil {
+		return err
+	}
+	count := func(step warehouse.Rewritten) error {
+		_, err := s.DB.Exec(ctx, `UPDATE rewrites SET examined = examined + $2, changed = changed + $3, deleted = deleted + $4,
+			batches = batches + $5 WHERE id = $1`, j.ID, step.Examined, step.Changed, step.Deleted, step.Batches)
+		return err
+	}
+	for _, rewrite := range tables {
+		if err := rewrite(ctx, r, count); err != nil {
+			// Some rows may have changed, and gold must agree with them.
+			return errors.Join(err, s.rewriteGold(ctx, r))
+		}
+	}
+	for _, layer := range append([]Layer{s.rewriteGold}, s.Layers...) {
+		if err := layer(ctx, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rewriteGold deletes the range's rollups, and those that a build which read the old rows goes on to write.
+func (s *Service) rewriteGold(ctx context.Context, r warehouse.Rewrite) error {
+	err := s.Gold.Invalidate(ctx, r.ProjectID, time.UnixMilli(r.During.From), time.UnixMilli(r.During.To))
+	for err == nil {
+		var left int
+		if left, err = store.Get[int](ctx, s.DB, `SELECT count(*) FROM gold_discards WHERE project_id = $1 AND due_at = 0`, r.ProjectID); left == 0 {
+			break
+		}
+		time.Sleep(interval)
+		err = s.Gold.Sweep(ctx)
+	}
+	return err
+}
+
+func (s *Service) purge(ctx context.Context, j Job) error {
+	onDisk, err := s.Warehouse.ReplacedParts(ctx)
+	if err != nil || slices.ContainsFunc(onDisk, func(part string) bool { return slices.Contains(j.ReplacedParts.V, part) }) {
+		return err
+	}
+	return s.finish(ctx, j, nil)
+}
+
+func (s *Service) mark(ctx context.Context, j Job, status Status, detail string, replaced []string) error {
+	_, err := s.DB.Exec(ctx, `UPDATE rewrites SET status = $2, detail = $3, replaced_parts = $4 WHERE id = $1 AND finished_at = 0`,
+		j.ID, status, detail, store.JSON[[]string]{V: replaced})
+	return err
+}
+
+// finish ends the job, as done or with a refusal, and writes its one closing audit entry.
+func (s *Service) finish(ctx context.Context, j Job, refusal *problem.Error) error {
+	record := auth.OnBehalfOf(j.TenantID, j.Actor).Record(j.Kind + ".finish")
+	status, detail := Done, ""
+	if refusal != nil {
+		status, detail, record.Err = Failed, refusal.Detail, refusal
+	}
+	return s.DB.Tx(ctx, func(tx *store.Tx) error {
+		ended, err := store.All[warehouse.Rewritten](ctx, tx, `UPDATE rewrites SET status = $2, detail = $3, replaced_parts = '[]', finished_at = $4
+			WHERE id = $1 AND finished_at = 0 RETURNING examined, changed, deleted, batches`, j.ID, status, detail, store.At(tx.Now()))
+		if err != nil || len(ended) == 0 {
+			return err
+		}
+		record.ProjectID, record.Detail = j.ProjectID, map[string]any{"id": j.ID, "counts": ended[0]}
+		return s.Auth.Audit.AppendTx(ctx, tx, record)
+	})
+}

@@ -1,0 +1,113 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+
+	"peerlens/internal/event"
+)
+
+// The most batches that are listed at once, and the most compressed bytes that are decoded at once.
+const (
+	maxListedBatches = 1000
+	maxDecodedBytes  = 4 << 20
+)
+
+// RewriteBronze applies r to each of the project's batches, whether or not it was ever acknowledged.
+// A changed batch is written again with a higher version, and its events keep their offsets.
+// The batches that it changes must not be waiting for the loader.
+func (w *Warehouse) RewriteBronze(ctx context.Context, r Rewrite, progress Progress) error {
+	var days []string
+	if err := w.conn.QueryRow(ctx, "SELECT groupUniqArray(_partition_id) FROM bronze WHERE "+r.project()).Scan(&days); err != nil {
+		return err
+	}
+	for _, day := range days {
+		if err := w.rewriteDay(ctx, r, day, progress); err != nil {
+			return err
+		}
+		if err := w.deleteSuperseded(ctx, r, day); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Warehouse) rewriteDay(ctx context.Context, r Rewrite, day string, progress Progress) error {
+	for after := ""; ; {
+		var listed []struct {
+			ID    string `ch:"batch_id"`
+			Bytes uint64 `ch:"size"`
+		}
+		if err := w.conn.Select(ctx, &listed, fmt.Sprintf(`SELECT batch_id, length(events) AS size FROM bronze
+			WHERE %s AND _partition_id = %s AND batch_id > %s ORDER BY batch_id LIMIT %d SETTINGS max_threads = 1, max_block_size = 64`,
+			r.project(), literal(day), literal(after), maxListedBatches)); err != nil {
+			return err
+		}
+		var ids []string
+		var size uint64
+		for i, b := range listed {
+			if ids, size, after = append(ids, b.ID), size+b.Bytes, b.ID; size < maxDecodedBytes && i < len(listed)-1 {
+				continue
+			}
+			if err := w.rewriteBatches(ctx, r, ids, progress); err != nil {
+				return err
+			}
+			ids, size = nil, 0
+		}
+		if len(listed) < maxListedBatches {
+			return nil
+		}
+	}
+}
+
+func (w *Warehouse) rewriteBatches(ctx context.Context, r Rewrite, ids []string, progress Progress) error {
+	stored, err := w.ReadBronze(ctx, ids)
+	if err != nil {
+		return err
+	}
+	var next []Batch
+	for _, b := range stored {
+		if changed, err := b.edit(r); err != nil {
+			return err
+		} else if changed {
+			b.Version++
+			next = append(next, b)
+		}
+	}
+	if len(next) == 0 {
+		return nil
+	}
+	if err := w.AppendBronze(ctx, next); err != nil {
+		return err
+	}
+	return progress(Rewritten{Batches: int64(len(next))})
+}
+
+func (b *Batch) edit(r Rewrite) (changed bool, err error) {
+	kept := make([]*event.Event, 0, len(b.Events))
+	for _, e := range b.Events {
+		old, keep := *e, true
+		if r.picks(e) {
+			if keep, err = r.Edit(e); err != nil {
+				return false, err
+			}
+		}
+		if changed = changed || !keep || *e != old; keep {
+			kept = append(kept, e)
+		}
+	}
+	b.Events = kept
+	return changed, nil
+}
+
+// deleteSuperseded deletes all but the latest version of each batch. It goes by what bronze holds,
+// so it also finishes the work of an interrupted rewrite, and is safe whenever the engine gets to it.
+func (w *Warehouse) deleteSuperseded(ctx context.Context, r Rewrite, day string) error {
+	superseded := fmt.Sprintf(`SELECT batch_id, arrayJoin(arrayPopBack(arraySort(groupUniqArray(version)))) FROM bronze
+		WHERE %s AND _partition_id = %s GROUP BY batch_id`, r.project(), literal(day))
+	var count uint64
+	if err := w.conn.QueryRow(ctx, "SELECT count() FROM ("+superseded+")").Scan(&count); err != nil || count == 0 {
+		return err
+	}
+	return w.mutate(ctx, "ALTER TABLE bronze DELETE IN PARTITION ID "+literal(day)+" WHERE (batch_id, version) IN ("+superseded+")")
+}

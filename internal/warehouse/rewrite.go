@@ -1,0 +1,93 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"peerlens/internal/event"
+)
+
+// Rewrite is a change to some of one project's stored events.
+type Rewrite struct {
+	TenantID, ProjectID string
+	// During holds the events' OccurredAt.
+	During Stretch
+	// PolicyBelow, unless it is 0, leaves out the events of that PolicyVersion and later ones.
+	PolicyBelow int64
+	// Edit changes an event in place, or reports that it is to be deleted. It sees an event once in each layer,
+	// and again after an interruption, so it must leave its own result as it is. It cannot change Seq, which in
+	// bronze is only an offset, or silver's keys: the tenant, project, id, OccurredAt and retention class.
+	Edit func(*event.Event) (keep bool, err error)
+}
+
+// Rewritten counts what a rewrite did.
+type Rewritten struct {
+	// Examined and Deleted are rows of silver. Changed are those in which more than PolicyVersion changed.
+	Examined int64 `json:"events_examined"`
+	Changed  int64 `json:"events_changed"`
+	Deleted  int64 `json:"events_deleted"`
+	// Batches are rows of bronze.
+	Batches int64 `json:"batches_rewritten"`
+}
+
+// Progress is told of each step of a rewrite once it is on disk.
+type Progress func(step Rewritten) error
+
+func (r Rewrite) picks(e *event.Event) bool {
+	return e.OccurredAt >= r.During.From && e.OccurredAt < r.During.To && (r.PolicyBelow == 0 || e.PolicyVersion < r.PolicyBelow)
+}
+
+// where is picks for silver.
+func (r Rewrite) where() string {
+	where := r.project() + " AND " + within([]Stretch{r.During}, 0, 0)
+	if r.PolicyBelow != 0 {
+		where += fmt.Sprintf(" AND policy_version < %d", r.PolicyBelow)
+	}
+	return where
+}
+
+func (r Rewrite) project() string {
+	return "tenant_id = " + literal(r.TenantID) + " AND project_id = " + literal(r.ProjectID)
+}
+
+var escapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+
+// literal quotes one of our own ids or names. A mutation's text is written to disk, so it is never an event's value.
+func literal(s string) string { return "'" + escapes.Replace(s) + "'" }
+
+// mutate runs an ALTER TABLE, and returns once every part has been through it.
+func (w *Warehouse) mutate(ctx context.Context, statement string) error {
+	return w.conn.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"mutations_sync": 2, "allow_nondeterministic_mutations": 1,
+	})), statement)
+}
+
+// SampleSilver calls r.Edit on a copy of one event of each name and PolicyVersion, and stores nothing.
+func (w *Warehouse) SampleSilver(ctx context.Context, r Rewrite) error {
+	return w.scanEvents(ctx, r.where()+" AND seq IN (SELECT min(seq) FROM silver WHERE "+r.where()+" GROUP BY event_name, policy_version)",
+		func(e *event.Event) error {
+			_, err := r.Edit(e)
+			return err
+		})
+}
+
+// scanEvents calls each for the rows of silver that meet a condition. The event is valid only during the call.
+func (w *Warehouse) scanEvents(ctx context.Context, where string, each func(*event.Event) error) error {
+	stream, err := w.conn.QueryFormat(ctx, "Native",
+		"SELECT "+EventColumns+" FROM silver WHERE "+where+" SETTINGS max_threads = 1, max_block_size = 8192")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = stream.Close() }()
+	return ReadEvents(stream, func(events []event.Event) error {
+		for i := range events {
+			if err := each(&events[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
