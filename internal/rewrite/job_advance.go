@@ -104,16 +104,13 @@ func (s *Service) pass(ctx context.Context, j Job, tables ...func(context.Contex
 
 // rewriteGold deletes the range's rollups, and those that a build which read the old rows goes on to write.
 func (s *Service) rewriteGold(ctx context.Context, r warehouse.Rewrite) error {
-	err := s.Gold.Invalidate(ctx, r.ProjectID, time.UnixMilli(r.During.From), time.UnixMilli(r.During.To))
-	for err == nil {
-		var left int
-		if left, err = store.Get[int](ctx, s.DB, `SELECT count(*) FROM gold_discards WHERE project_id = $1 AND due_at = 0`, r.ProjectID); left == 0 {
-			break
-		}
-		time.Sleep(interval)
-		err = s.Gold.Sweep(ctx)
+	if err := s.Gold.Invalidate(ctx, r.ProjectID, time.UnixMilli(r.During.From), time.UnixMilli(r.During.To)); err != nil {
+		return err
 	}
-	return err
+	if err := s.Warehouse.AwaitGoldBuilds(ctx); err != nil {
+		return err
+	}
+	return s.Gold.Sweep(ctx)
 }
 
 func (s *Service) purge(ctx context.Context, j Job) error {

@@ -26,7 +26,7 @@ type Range struct {
 	To   string `json:"to"`
 }
 
-func (r Range) parse() (from, to store.Time, err error) {
+func (r Range) parse() (from, to Bound, err error) {
 	if from, err = parseEnd("from", r.From); err != nil {
 		return 0, 0, err
 	}
@@ -36,10 +36,10 @@ func (r Range) parse() (from, to store.Time, err error) {
 	return from, to, err
 }
 
-func parseEnd(field, text string) (store.Time, error) {
+func parseEnd(field, text string) (Bound, error) {
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
 		if t, err := time.Parse(layout, text); err == nil && t.Unix() >= 0 && t.Year() <= 2200 {
-			return store.At(t), nil
+			return Bound(t.UnixMilli()), nil
 		}
 	}
 	return 0, problem.Invalid("%s must be an RFC 3339 time or a date such as 2026-12-01, in the years 1970 to 2200.", field)

@@ -56,13 +56,19 @@ const (
 	Failed  Status = "failed"
 )
 
+// Bound is an end of a range, in Unix milliseconds. Unlike in a store.Time, 0 is a time like any other.
+type Bound int64
+
+// MarshalJSON writes RFC 3339 in UTC.
+func (b Bound) MarshalJSON() ([]byte, error) { return time.UnixMilli(int64(b)).UTC().MarshalJSON() }
+
 // Job is one rewrite of the events of a project that occurred from RangeFrom to just before RangeTo.
 type Job struct {
-	ID        string     `json:"id"`
-	ProjectID string     `json:"project_id"`
-	RangeFrom store.Time `json:"from"`
-	RangeTo   store.Time `json:"to"`
-	Status    Status     `json:"status"`
+	ID        string `json:"id"`
+	ProjectID string `json:"project_id"`
+	RangeFrom Bound  `json:"from"`
+	RangeTo   Bound  `json:"to"`
+	Status    Status `json:"status"`
 	// Detail says why the job failed, or what it waits for.
 	Detail string `json:"detail,omitempty"`
 	warehouse.Rewritten

@@ -3,7 +3,9 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -90,4 +92,21 @@ func (w *Warehouse) scanEvents(ctx context.Context, where string, each func(*eve
 		}
 		return nil
 	})
+}
+
+// AwaitGoldBuilds returns once the inserts into gold that are running at the call have ended.
+func (w *Warehouse) AwaitGoldBuilds(ctx context.Context) error {
+	running := func() (ids []string, err error) {
+		err = w.conn.QueryRow(ctx, `SELECT groupArray(query_id) FROM system.processes
+			WHERE current_database = currentDatabase() AND startsWith(query, 'INSERT INTO gold ')`).Scan(&ids)
+		return ids, err
+	}
+	awaited, err := running()
+	for err == nil && len(awaited) > 0 {
+		time.Sleep(100 * time.Millisecond)
+		var now []string
+		now, err = running()
+		awaited = slices.DeleteFunc(awaited, func(id string) bool { return !slices.Contains(now, id) })
+	}
+	return err
 }

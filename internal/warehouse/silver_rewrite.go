@@ -127,12 +127,12 @@ func (p *patch) edit(old *event.Event, r Rewrite) error {
 // The table is only in the engine's memory. If the engine restarts, the mutation goes on against an empty table
 // and changes nothing more, so it is never stuck, and each row is either wholly changed or as it was.
 func (w *Warehouse) applyPatch(ctx context.Context, r Rewrite, c chunk, p *patch) error {
-	var table string
-	if err := w.conn.QueryRow(ctx, `SELECT currentDatabase()`).Scan(&table); err != nil {
+	var database string
+	if err := w.conn.QueryRow(ctx, `SELECT currentDatabase()`).Scan(&database); err != nil {
 		return err
 	}
-	table = "`" + table + "`." + scratchPrefix + rand.Text()
-	lookUp := func(name string) string { return fmt.Sprintf("joinGet(%s, '%s', seq)", literal(table), name) }
+	table := scratchPrefix + rand.Text()
+	lookUp := func(name string) string { return fmt.Sprintf("joinGet(%s, '%s', seq)", literal(database+"."+table), name) }
 	input, layout := proto.Input{{Name: "fate", Data: p.fates}}, []string{"fate UInt8"}
 	var updates, commands []string
 	for _, col := range p.columns {
