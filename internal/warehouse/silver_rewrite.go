@@ -132,7 +132,9 @@ func (w *Warehouse) applyPatch(ctx context.Context, r Rewrite, c chunk, p *patch
 		return err
 	}
 	table := scratchPrefix + rand.Text()
-	lookUp := func(name string) string { return fmt.Sprintf("joinGet(%s, '%s', seq)", literal(database+"."+table), name) }
+	lookUp := func(name string) string {
+		return fmt.Sprintf("joinGet(%s, '%s', seq)", literal(database+"."+table), name)
+	}
 	input, layout := proto.Input{{Name: "fate", Data: p.fates}}, []string{"fate UInt8"}
 	var updates, commands []string
 	for _, col := range p.columns {
