@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -18,11 +19,14 @@ import (
 // Rows are read for service delivery, without the fields that today's schemas keep out of rows.
 type Selection struct {
 	Range
+	// Action names the read in the audit log, if it is not a pull.
+	Action string
 	// Format names, for the audit log, what the rows are turned into.
 	Format string
 	// Feature, if set, is what the tenant's plan must include.
 	Feature plan.Feature
 	// Incremental selects, in place of a range, the events of any time that were stored after the sequence number After.
+	// Without it, After narrows the range in the same way.
 	Incremental bool
 	After       uint64
 	// Through, if not 0, leaves out the events stored after that sequence number.
@@ -123,7 +127,7 @@ func (sel Selection) read(projectID string) read {
 		sel.Range = Range{From: earliest.UTC().Format(time.RFC3339), To: latest.Format(time.RFC3339)}
 	}
 	return read{
-		action: "pull", projectID: projectID, needs: auth.ReadRows, purpose: event.ServiceDelivery,
+		action: cmp.Or(sel.Action, "pull"), projectID: projectID, needs: auth.ReadRows, purpose: event.ServiceDelivery,
 		limiter: sel.Limiter, during: sel.Range, shape: map[string]any{"format": sel.Format, "incremental": sel.Incremental},
 	}
 }

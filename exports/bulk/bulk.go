@@ -1,5 +1,87 @@
-// Package bulk is described by its service.
+// Package bulk exports any range of a project's events in the background, as one file for each UTC day.
+//
+// An export is pinned to a sequence number and moves in steps, each of which is recorded in the control
+// database: list the days that have rows, make one day's file, write the manifest. So it resumes after a
+// restart, and tenants take turns. Its files stay in a Folder and are fetched by link, or go to a
+// Destination, the tenant's S3 bucket. A daily destination gets one export a day, of what was stored since the last.
 package bulk
 
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"peerlens/auth"
+	"peerlens/internal/outbound"
+	"peerlens/internal/plan"
+	"peerlens/internal/secrets"
+	"peerlens/internal/store"
+	"peerlens/query"
+)
+
+// Limits for one tenant. Daily runs count towards neither MaxRunning nor MaxStored.
+const (
+	MaxRunning      = 3
+	MaxStored       = 20
+	MaxDestinations = 10
+)
+
+const (
+	// KeepFor is how long an export and its stored files last once it has ended.
+	KeepFor = 7 * day
+	// LinkLife is how long a link works.
+	LinkLife = time.Hour
+
+	day = 24 * time.Hour
+	// workers is how many tenants' exports run at one time.
+	workers = 4
+)
+
+// Config is what a Service needs.
+type Config struct {
+	DB     *store.DB
+	Auth   *auth.Service
+	Query  *query.Service
+	Plans  plan.Catalog
+	Keys   *secrets.Keyring
+	Guard  outbound.Guard
+	Folder Folder
+	Log    *slog.Logger
+}
+
 // Service is what the API and the console call.
-type Service struct{}
+type Service struct {
+	Config
+	transport *http.Transport
+	wake      chan struct{}
+	// busy holds the ids of the tenants that a worker is taking a step for.
+	busy sync.Map
+}
+
+// New returns a service. Exports move only while its Jobs run.
+func New(c Config) *Service {
+	transport := c.Guard.Transport()
+	transport.ResponseHeaderTimeout = time.Minute
+	return &Service{Config: c, transport: transport, wake: make(chan struct{}, 1)}
+}
+
+// Jobs returns the background work.
+func (s *Service) Jobs() []store.Job {
+	jobs := []store.Job{
+		{Name: "bulk.schedule", Every: time.Second, Run: s.schedule},
+		{Name: "bulk.sweep", Every: time.Minute, Run: s.Sweep},
+	}
+	for i := range workers {
+		jobs = append(jobs, store.Job{Name: fmt.Sprint("bulk.work.", i), Every: 2 * time.Second, Wake: s.wake, Run: s.work})
+	}
+	return jobs
+}
+
+func (s *Service) wakeWorker() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,115 @@
+package bulk
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"peerlens/internal/outbound"
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
+)
+
+const (
+	// partSize allows a file of 160 GB in S3's 10,000 parts. One part is in memory at a time.
+	partSize = 16 << 20
+	// slowestUpload, in bytes a second, sets an upload's time limit.
+	slowestUpload = 256 << 10
+	tryTimeout    = 15 * time.Second
+	testObject    = ".peerlens-check"
+)
+
+func (s *Service) sealKey(destinationID string, k AccessKey) string {
+	return s.Keys.Seal(destinationID, k.AccessKeyID+" "+k.SecretAccessKey)
+}
+
+// client uses the tenant's key and nothing else: the server's own credentials are never looked for.
+func (s *Service) client(at Location, k AccessKey) (*minio.Client, error) {
+	u, err := url.Parse(at.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	client, err := minio.New(u.Host, &minio.Options{
+		Creds: credentials.NewStaticV4(k.AccessKeyID, k.SecretAccessKey, ""), Secure: u.Scheme == "https",
+		Region: at.Region, Transport: s.transport, MaxRetries: 2,
+	})
+	if err != nil {
+		return nil, problem.Invalid("endpoint is not the address of an S3 service.")
+	}
+	return client, nil
+}
+
+// tryBucket writes a small object, and removes it if the key may.
+func (s *Service) tryBucket(ctx context.Context, at Location, k AccessKey) error {
+	if !keyPattern.MatchString(k.AccessKeyID) || !keyPattern.MatchString(k.SecretAccessKey) {
+		return problem.Invalid("access_key_id and secret_access_key must each be 1 to 256 ASCII characters, without spaces.")
+	}
+	client, err := s.client(at, k)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
+	name := path.Join(at.Prefix, testObject)
+	if err := put(ctx, client, at.Bucket, name, strings.NewReader("ok"), 2); err != nil {
+		return problem.New(http.StatusBadRequest, "destination_failed", "%s", problem.From(err).Detail)
+	}
+	_ = client.RemoveObject(ctx, at.Bucket, name, minio.RemoveObjectOptions{})
+	return nil
+}
+
+// upload puts a file in the export's own folder, so no export touches another's. S3 shows an object only once it is whole.
+func (s *Service) upload(ctx context.Context, e Export, name string, body io.Reader, size int64) error {
+	d, err := store.Find[Destination](ctx, s.DB, "destination", `SELECT * FROM bulk_destinations WHERE id = $1`, e.DestinationID)
+	if err != nil {
+		return err
+	}
+	key, err := s.Keys.Unseal(d.ID, d.Credentials)
+	if err != nil {
+		return err
+	}
+	id, secret, _ := strings.Cut(key, " ")
+	client, err := s.client(d.Location, AccessKey{id, secret})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(size/slowestUpload)*time.Second)
+	defer cancel()
+	folder := e.CreatedAt.Time().Format("20060102T150405Z") + "-" + e.ID
+	return put(ctx, client, d.Bucket, path.Join(d.Prefix, folder, name), body, size)
+}
+
+var codePattern = regexp.MustCompile(`^[A-Za-z]{1,64}$`)
+
+// put returns a 5xx problem if trying again may help. Of the endpoint's answer it keeps only the status and the code.
+func put(ctx context.Context, client *minio.Client, bucket, name string, body io.Reader, size int64) error {
+	_, err := client.PutObject(ctx, bucket, name, body, size, minio.PutObjectOptions{
+		ContentType: contentType(name), PartSize: partSize, NumThreads: 1, SendContentMd5: true,
+	})
+	answer, answered := errors.AsType[minio.ErrorResponse](err)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, outbound.ErrNotAllowed):
+		return problem.Invalid("endpoint cannot be used: %v.", outbound.ErrNotAllowed)
+	case !answered:
+		return problem.Unavailable(nil, "The bucket's endpoint could not be reached, has no valid certificate, or did not answer in time.")
+	case !codePattern.MatchString(answer.Code):
+		answer.Code = "without an S3 error code"
+	}
+	status := http.StatusBadRequest
+	if answer.StatusCode >= http.StatusInternalServerError || answer.StatusCode < http.StatusMultipleChoices ||
+		answer.StatusCode == http.StatusTooManyRequests || answer.Code == "RequestTimeout" {
+		status = http.StatusServiceUnavailable
+	}
+	return problem.New(status, "destination_failed", "The bucket refused a file: it answered %d %s.", answer.StatusCode, answer.Code)
+}

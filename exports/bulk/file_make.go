@@ -1,0 +1,123 @@
+package bulk
+
+import (
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"peerlens/exports"
+	"peerlens/internal/event"
+	"peerlens/internal/store"
+	"peerlens/query"
+)
+
+// progressEvery is how often a writer records its progress, and so learns that it should stop.
+const progressEvery = time.Second
+
+// unmade is the SQL condition for the file that dayFile.key names, as long as its writer is wanted.
+const unmade = `export_id = $1 AND day = $2 AND version = $3 AND made_at = 0`
+
+func (f dayFile) key(more ...any) []any { return append([]any{f.ExportID, f.Day, f.Version}, more...) }
+
+// makeFile writes one day. The draft exists before the rows are read, so Remake removes any that can hold old values.
+// A file for a bucket is a draft here first too, so a slow bucket holds neither memory nor a warehouse connection.
+func (s *Service) makeFile(ctx context.Context, e Export, f dayFile) error {
+	out, err := s.Folder.create(e.ID, f.date())
+	if err != nil {
+		return err
+	}
+	defer out.discard()
+	f.MadeAt = store.At(s.DB.Now())
+	cut, err := s.writeRows(ctx, e, &f, out)
+	if err != nil {
+		return err
+	}
+	if f.Bytes, err = out.Seek(0, io.SeekCurrent); err != nil {
+		return err
+	}
+	if e.DestinationID == "" {
+		err = out.Sync()
+	} else if err = s.noteProgress(ctx, f); err == nil && f.RowsDone > 0 {
+		err = s.upload(ctx, e, e.fileName(f), io.NewSectionReader(out, 0, f.Bytes), f.Bytes)
+	}
+	if err != nil {
+		return err
+	}
+	return s.DB.Tx(ctx, func(tx *store.Tx) error {
+		if _, err := tx.Exec(ctx, `UPDATE bulk_exports SET truncated = truncated OR $2 WHERE id = $1`, e.ID, cut); err != nil {
+			return err
+		}
+		if f.RowsDone == 0 {
+			return wanted(tx.Exec(ctx, `DELETE FROM bulk_files WHERE `+unmade, f.key()...))
+		}
+		err := wanted(tx.Exec(ctx, `UPDATE bulk_files SET rows_total = $4, rows_done = $4, bytes = $5, sha256 = $6, retention_class = $7, made_at = $8
+			WHERE `+unmade, f.key(f.RowsDone, f.Bytes, f.SHA256, f.RetentionClass, f.MadeAt)...))
+		if err != nil || e.DestinationID != "" {
+			return err
+		}
+		return out.publish()
+	})
+}
+
+// writeRows writes the day's rows and describes them in f. It reports whether the plan's history
+// has moved past some of them since they were counted.
+func (s *Service) writeRows(ctx context.Context, e Export, f *dayFile, out io.Writer) (cut bool, err error) {
+	from, to := f.Day, store.At(f.Day.Time().Add(day))
+	if !e.Daily {
+		from, to = max(from, e.RangeFrom), min(to, e.RangeTo)
+	}
+	sum := sha256.New()
+	w := newWriter(io.MultiWriter(out, sum), e)
+	f.RowsDone, f.RetentionClass = 0, event.AggregateLong
+	noted := time.Now()
+	err = s.Query.StreamRows(ctx, e.principal(), e.ProjectID, e.selection("export.read", from, to), func(extent query.Extent) query.RowWriter {
+		cut = extent.Truncated && extent.Total < f.RowsTotal
+		return func(rows []event.Event) error {
+			f.count(rows)
+			if err := w.Write(rows); err != nil || time.Since(noted) < progressEvery {
+				return err
+			}
+			noted = time.Now()
+			return s.noteProgress(ctx, *f)
+		}
+	})
+	if err == nil {
+		err = w.Close()
+	}
+	f.SHA256 = hex.EncodeToString(sum.Sum(nil))
+	return cut, err
+}
+
+func (f *dayFile) count(rows []event.Event) {
+	f.RowsDone += int64(len(rows))
+	for i := range rows {
+		if class := rows[i].Retention; class != f.RetentionClass &&
+			slices.Index(event.RetentionClasses, class) < slices.Index(event.RetentionClasses, f.RetentionClass) {
+			f.RetentionClass = class
+		}
+	}
+}
+
+func (s *Service) noteProgress(ctx context.Context, f dayFile) error {
+	return wanted(s.DB.Exec(ctx, `UPDATE bulk_files SET rows_done = $4 WHERE `+unmade, f.key(f.RowsDone)...))
+}
+
+func newWriter(out io.Writer, e Export) exports.FileWriter {
+	if e.Format == exports.Parquet {
+		return exports.NewFileWriter(out, e.Format, exports.CSVOptions{})
+	}
+	zipped, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // the level is valid
+	return gzipWriter{exports.NewFileWriter(zipped, e.Format, exports.CSVOptions{Raw: e.Raw}), zipped}
+}
+
+type gzipWriter struct {
+	exports.FileWriter
+	zipped *gzip.Writer
+}
+
+func (w gzipWriter) Close() error { return errors.Join(w.FileWriter.Close(), w.zipped.Close()) }
