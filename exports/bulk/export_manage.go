@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"context"
+	"errors"
 
 	"peerlens/auth"
 	"peerlens/exports"
@@ -105,7 +106,11 @@ func (s *Service) Get(ctx context.Context, p auth.Principal, projectID, id strin
 		if r.Detail["export"] = e.ID; e.Status != Done {
 			return e, nil
 		}
-		if e.Files, err = s.files(ctx, e); err == nil && e.DestinationID == "" {
+		if e.Files, err = s.files(ctx, e); errors.Is(err, errRemaking) {
+			e.Status = Running
+			return e, nil
+		}
+		if err == nil && e.DestinationID == "" {
 			s.addLinks(&e, p)
 			r.Detail["links"] = len(e.Files) + 1
 		}
