@@ -1,107 +1,131 @@
 package auth
 
 import (
+	"cmp"
 	"context"
+	"crypto/subtle"
 	"database/sql"
 	"encoding/hex"
 	"errors"
-	"time"
 
 	"peerlens/internal/audit"
 	"peerlens/internal/problem"
 	"peerlens/internal/store"
 )
 
-// An address gets maxAttempts logins in the attemptWindow that starts with the first. A good one resets it.
-const (
-	maxAttempts   = 10
-	attemptWindow = 5 * time.Minute
-)
-
-// account is a user with the hash of its password.
+// account is a user with its secrets as they are stored.
 type account struct {
 	User
 	PasswordHash string
+	TOTPSecret   string `db:"totp_secret"`
 }
 
-// Login starts a console session and returns its token. An unknown address and a wrong password get the
-// same 401 after the same work, and are throttled alike with a 429.
+const selectAccounts = `SELECT password_hash, totp_secret, ` + userColumns + ` FROM users `
+
+// Login is LoginFrom a browser that the user has not used before.
 func (s *Service) Login(ctx context.Context, email, password string) (token string, err error) {
-	a, matches, err := s.checkLogin(ctx, foldEmail(email), password)
+	return s.LoginFrom(ctx, "", email, password)
+}
+
+// LoginFrom checks a password and returns a console session's token. If the user has a second factor, the
+// token is good only for FinishLogin. An unknown address and a wrong password get the same 401 after the
+// same work, and are throttled alike with a 429. device is the browser's DeviceProof, if it has one.
+func (s *Service) LoginFrom(ctx context.Context, device, email, password string) (token string, err error) {
+	var a account
+	if email = foldEmail(email); checkEmail(email) == nil {
+		a, err = store.Get[account](ctx, s.DB, selectAccounts+`WHERE email = $1`, email)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return "", err
+		}
+	}
+	limit := strangerLogins
+	if subtle.ConstantTimeCompare([]byte(device), []byte(s.deviceProof(a))) == 1 {
+		limit = deviceLogins
+	}
+	matches, err := s.tryPassword(ctx, limit, email, a.PasswordHash, password)
 	if err != nil {
 		return "", err
 	}
 	r := a.principal().Record("session.login")
-	if a.ID == "" {
-		r.Actor = "unknown"
+	r.Actor = cmp.Or(a.ID, "unknown")
+	if a.TOTP {
+		r.Action = "session.password"
 	}
 	if !matches {
 		return "", s.record(ctx, r, wrongLogin())
 	}
 	return commit(ctx, s, r, func(tx *store.Tx, _ *audit.Record) (string, error) {
-		// The password may have changed, or the user gone, while it was being checked.
-		current, err := tx.Exec(ctx, `UPDATE users SET last_login_at = $3 WHERE id = $1 AND password_hash = $2`,
-			a.ID, a.PasswordHash, store.At(tx.Now()))
-		if err != nil {
+		if err := cmp.Or(a.hold(ctx, tx), s.forgetAttempts(ctx, tx, email, limit)); err != nil {
 			return "", err
 		}
-		if current == 0 {
-			return "", wrongLogin()
-		}
-		if err := s.forgetAttempts(ctx, tx, a.Email); err != nil {
-			return "", err
-		}
-		return startSession(ctx, tx, a.ID)
+		return startSession(ctx, tx, a.ID, a.TOTP)
 	})
+}
+
+// FinishLogin trades the token of a login that owes its second factor for a working one. code is from the
+// user's authenticator, or a recovery code. A wrong code is a 400, and a login that has lapsed a 401.
+func (s *Service) FinishLogin(ctx context.Context, token, code string) (string, error) {
+	lapsed := problem.Unauthorized("This sign-in has lapsed; enter your password again.")
+	a, err := store.Get[account](ctx, s.DB, selectAccounts+
+		`WHERE id = (SELECT user_id FROM sessions WHERE hash = $1 AND expires_at > $2 AND pending)`, digest(token), store.At(s.DB.Now()))
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", lapsed
+	} else if err != nil {
+		return "", err
+	}
+	if err := s.countAttempt(ctx, loginCodes, a.Email); err != nil {
+		return "", err
+	}
+	return commit(ctx, s, a.principal().Record("session.login"), func(tx *store.Tx, r *audit.Record) (string, error) {
+		if err := a.hold(ctx, tx); err != nil {
+			return "", err
+		}
+		if ended, err := tx.Exec(ctx, `DELETE FROM sessions WHERE hash = $1`, digest(token)); err != nil || ended == 0 {
+			return "", cmp.Or[error](err, lapsed)
+		}
+		if err := cmp.Or(s.spendCode(ctx, tx, a, code, r), s.forgetAttempts(ctx, tx, a.Email, loginCodes)); err != nil {
+			return "", err
+		}
+		return startSession(ctx, tx, a.ID, false)
+	})
+}
+
+// DeviceProof returns a value for a browser to keep once u has signed in or set a password there. It opens
+// nothing: it only spares that browser the throttle that strangers can set off, until the password changes.
+func (s *Service) DeviceProof(ctx context.Context, u User) (string, error) {
+	a, err := findAccount(ctx, s.DB, u.ID)
+	return s.deviceProof(a), err
+}
+
+func (s *Service) deviceProof(a account) string {
+	return hex.EncodeToString(s.Keys.Key("device", a.PasswordHash))
+}
+
+func findAccount(ctx context.Context, q store.Querier, id string) (account, error) {
+	return store.Find[account](ctx, q, "user", selectAccounts+`WHERE id = $1`, id)
+}
+
+// hold locks the user's row, and fails if the user has gone or its secrets have changed since a was read.
+func (a account) hold(ctx context.Context, tx *store.Tx) error {
+	same, err := tx.Exec(ctx, `UPDATE users SET role = role WHERE id = $1 AND password_hash = $2 AND totp_secret = $3`,
+		a.ID, a.PasswordHash, a.TOTPSecret)
+	if err == nil && same == 0 {
+		return wrongLogin()
+	}
+	return err
 }
 
 func wrongLogin() error { return problem.Unauthorized("The e-mail address or the password is wrong.") }
 
-// checkLogin holds a hash slot throughout, which also bounds the writes that strangers can cause.
-func (s *Service) checkLogin(ctx context.Context, email, password string) (a account, matches bool, err error) {
+// tryPassword holds a hash slot throughout, which also bounds the writes that strangers can cause.
+func (s *Service) tryPassword(ctx context.Context, limit throttle, email, hash, password string) (matches bool, err error) {
 	release, err := takeHashSlot(ctx)
 	if err != nil {
-		return a, false, err
+		return false, err
 	}
 	defer release()
-	if err := s.countAttempt(ctx, email); err != nil {
-		return a, false, err
+	if err := s.countAttempt(ctx, limit, email); err != nil {
+		return false, err
 	}
-	if checkEmail(email) == nil {
-		a, err = store.Get[account](ctx, s.DB, `SELECT password_hash, `+userColumns+` FROM users WHERE email = $1`, email)
-		if err != nil && !errors.Is(err, sql.ErrNoRows) {
-			return a, false, err
-		}
-	}
-	return a, passwordMatches(a.PasswordHash, password), nil
-}
-
-// countAttempt counts before the password is checked, so that attempts in parallel get no extra tries.
-func (s *Service) countAttempt(ctx context.Context, email string) error {
-	address, now := s.attemptKey(email), s.DB.Now()
-	return s.DB.Tx(ctx, func(tx *store.Tx) error {
-		if _, err := tx.Exec(ctx, `DELETE FROM login_attempts WHERE expires_at <= $1`, store.At(now)); err != nil {
-			return err
-		}
-		tried, err := store.Get[struct {
-			Attempts  int
-			ExpiresAt store.Time
-		}](ctx, tx, `INSERT INTO login_attempts (address, attempts, expires_at) VALUES ($1, 1, $2)
-			ON CONFLICT (address) DO UPDATE SET attempts = login_attempts.attempts + 1 RETURNING attempts, expires_at`,
-			address, store.At(now.Add(attemptWindow)))
-		if err == nil && tried.Attempts > maxAttempts {
-			return problem.RateLimited(tried.ExpiresAt.Time().Sub(now), "Too many logins failed for this address; try again in a few minutes.")
-		}
-		return err
-	})
-}
-
-func (s *Service) forgetAttempts(ctx context.Context, tx *store.Tx, email string) error {
-	_, err := tx.Exec(ctx, `DELETE FROM login_attempts WHERE address = $1`, s.attemptKey(email))
-	return err
-}
-
-// attemptKey is a keyed hash, since people type passwords and other addresses into the e-mail field.
-func (s *Service) attemptKey(email string) string {
-	return hex.EncodeToString(s.Keys.Key("login", email))
+	return passwordMatches(hash, password), nil
 }

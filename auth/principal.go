@@ -51,6 +51,9 @@ const (
 	ManageStaff    Scope = "manage staff"
 	AskAcross      Scope = "ask questions across tenants"
 	ReviewAudit    Scope = "review the audit log"
+	// These two come with a console session, not with a role. Staff who lack a second factor have only the last.
+	ManageAccount Scope = "manage a user's own account"
+	SetUpTOTP     Scope = "set up a second factor"
 )
 
 type grant struct {
@@ -89,6 +92,8 @@ type Principal struct {
 	filters   json.RawMessage
 
 	signingSecret string
+	// session is the hash of the console session's token, if the caller has one.
+	session string
 }
 
 // Command returns the principal of someone who runs a command on the data folder.
@@ -122,7 +127,15 @@ func (p Principal) Filters() json.RawMessage { return p.filters }
 func (p Principal) AllowsOrigin(origin string) bool { return slices.Contains(p.origins, origin) }
 
 // Can reports whether the caller has the scope.
-func (p Principal) Can(s Scope) bool { return slices.Contains(grants[p.role].scopes, s) }
+func (p Principal) Can(s Scope) bool {
+	switch s {
+	case SetUpTOTP:
+		return p.session != ""
+	case ManageAccount:
+		return p.session != "" && p.role != ""
+	}
+	return slices.Contains(grants[p.role].scopes, s)
+}
 
 // Require returns a 403 unless the caller has the scope.
 func (p Principal) Require(s Scope) error {

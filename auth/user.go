@@ -20,6 +20,8 @@ type User struct {
 	Role        Role       `json:"role"`
 	CreatedAt   store.Time `json:"created_at"`
 	LastLoginAt store.Time `json:"last_login_at"`
+	// TOTP is whether the user has a second factor.
+	TOTP bool `json:"totp" db:"totp"`
 }
 
 // NewUser asks for a user.
@@ -32,7 +34,7 @@ type NewUser struct {
 }
 
 const (
-	userColumns = `id, COALESCE(tenant_id, '') AS tenant_id, email, role, created_at, last_login_at`
+	userColumns = `id, COALESCE(tenant_id, '') AS tenant_id, email, role, created_at, last_login_at, totp_secret <> '' AS totp`
 	selectUsers = `SELECT ` + userColumns + ` FROM users `
 	maxEmail    = 254
 )
@@ -50,19 +52,24 @@ func (s *Service) CreateUser(ctx context.Context, p Principal, n NewUser) (User,
 		if err != nil {
 			return User{}, err
 		}
-		u := User{ID: store.NewID("usr"), TenantID: tenantID, Email: foldEmail(n.Email), Role: n.Role, CreatedAt: store.At(tx.Now())}
-		if err := cmp.Or(checkEmail(u.Email), checkUserRole(tenantID, u.Role)); err != nil {
-			return User{}, err
-		}
-		added, err := tx.Exec(ctx, `INSERT INTO users (id, tenant_id, email, password_hash, role, created_at)
-			VALUES ($1, NULLIF($2, ''), $3, $4, $5, $6) ON CONFLICT (email) DO NOTHING`,
-			u.ID, u.TenantID, u.Email, hash, u.Role, u.CreatedAt)
-		if err == nil && added == 0 {
-			return User{}, problem.Conflict("email_taken", "Another user has this email.")
-		}
-		u.note(r)
-		return u, err
+		n.TenantID = tenantID
+		return insertUser(ctx, tx, n, hash, r)
 	})
+}
+
+func insertUser(ctx context.Context, tx *store.Tx, n NewUser, hash string, r *audit.Record) (User, error) {
+	u := User{ID: store.NewID("usr"), TenantID: n.TenantID, Email: foldEmail(n.Email), Role: n.Role, CreatedAt: store.At(tx.Now())}
+	if err := cmp.Or(checkEmail(u.Email), checkUserRole(u.TenantID, u.Role)); err != nil {
+		return User{}, err
+	}
+	added, err := tx.Exec(ctx, `INSERT INTO users (id, tenant_id, email, password_hash, role, created_at)
+			VALUES ($1, NULLIF($2, ''), $3, $4, $5, $6) ON CONFLICT (email) DO NOTHING`,
+		u.ID, u.TenantID, u.Email, hash, u.Role, u.CreatedAt)
+	if err == nil && added == 0 {
+		return User{}, problem.Conflict("email_taken", "Another user has this email.")
+	}
+	u.note(r)
+	return u, cmp.Or(err, dropLink(ctx, tx, u.TenantID, u.Email))
 }
 
 // ListUsers returns a tenant's members, or with tenantID "" those on the caller's own side.

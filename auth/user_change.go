@@ -20,7 +20,7 @@ func (s *Service) SetRole(ctx context.Context, p Principal, tenantID, userID str
 		}
 		u.Role = role
 		_, err := tx.Exec(ctx, `UPDATE users SET role = $2 WHERE id = $1`, u.ID, role)
-		return err
+		return cmp.Or(err, dropLinksMadeBy(ctx, tx, u.ID))
 	})
 }
 
@@ -32,12 +32,17 @@ func (s *Service) SetPassword(ctx context.Context, p Principal, tenantID, userID
 		return User{}, err
 	}
 	return s.changeUser(ctx, p, action, tenantID, userID, func(tx *store.Tx, u *User) error {
-		if _, err := tx.Exec(ctx, `UPDATE users SET password_hash = $2 WHERE id = $1`, u.ID, hash); err != nil {
-			return err
-		}
-		_, err := tx.Exec(ctx, `DELETE FROM sessions WHERE user_id = $1`, u.ID)
-		return cmp.Or(err, s.forgetAttempts(ctx, tx, u.Email))
+		return s.storePassword(ctx, tx, *u, hash, "")
 	})
+}
+
+// storePassword also ends the user's reset link, and every session but the one with the hash keep.
+func (s *Service) storePassword(ctx context.Context, tx *store.Tx, u User, hash, keep string) error {
+	if _, err := tx.Exec(ctx, `UPDATE users SET password_hash = $2 WHERE id = $1`, u.ID, hash); err != nil {
+		return err
+	}
+	return cmp.Or(endSessions(ctx, tx, u.ID, keep), dropLink(ctx, tx, u.TenantID, u.Email),
+		s.forgetAttempts(ctx, tx, u.Email, strangerLogins, deviceLogins, sessionPasswords))
 }
 
 // RemoveUser deletes a user, and with it the user's sessions.
@@ -47,7 +52,7 @@ func (s *Service) RemoveUser(ctx context.Context, p Principal, tenantID, userID 
 			return err
 		}
 		_, err := tx.Exec(ctx, `DELETE FROM users WHERE id = $1`, u.ID)
-		return err
+		return cmp.Or(err, dropLinksMadeBy(ctx, tx, u.ID))
 	})
 	return err
 }

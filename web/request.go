@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net/http"
-	"net/url"
+	"strings"
 	"time"
 
 	"github.com/a-h/templ"
@@ -51,10 +51,10 @@ func (c *Console) signedIn(handle func(*request) error) echo.HandlerFunc {
 			if problem.From(err).Status != http.StatusUnauthorized {
 				return err
 			}
-			if back := e.Request().URL.RequestURI(); back != "/" && e.Request().Method == http.MethodGet {
-				return e.Redirect(http.StatusSeeOther, "/login?next="+url.QueryEscape(back))
-			}
-			return e.Redirect(http.StatusSeeOther, "/login")
+			return askToSignIn(e, err)
+		}
+		if r.user.MustEnrol() && !strings.HasPrefix(e.Path(), totpPath) {
+			return e.Redirect(http.StatusSeeOther, totpPath)
 		}
 		r.frame = ui.Frame{Theme: cookie(e, themeCookie), Email: r.user.Email, Role: ui.Words(string(r.user.Role))}
 		if r.principal.TenantID() != "" {

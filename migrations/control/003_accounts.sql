@@ -24,19 +24,41 @@ CREATE TABLE users (
     password_hash TEXT NOT NULL,
     role          TEXT NOT NULL,
     created_at    BIGINT NOT NULL,
-    last_login_at BIGINT NOT NULL DEFAULT 0
+    last_login_at BIGINT NOT NULL DEFAULT 0,
+    totp_secret   TEXT NOT NULL DEFAULT '', -- sealed; empty without a second factor
+    totp_step     BIGINT NOT NULL DEFAULT 0 -- the time step of the last code that was used
 );
 CREATE INDEX users_by_tenant ON users (tenant_id);
+
+CREATE TABLE recovery_codes (
+    user_id TEXT NOT NULL REFERENCES users (id) ON DELETE CASCADE,
+    hash    TEXT NOT NULL,
+    PRIMARY KEY (user_id, hash)
+);
+
+-- One-time links that set a password: a reset if user_id is set, and otherwise an invitation.
+CREATE TABLE password_links (
+    id         TEXT PRIMARY KEY,
+    hash       TEXT NOT NULL UNIQUE,
+    tenant_id  TEXT REFERENCES tenants (id) ON DELETE CASCADE,
+    user_id    TEXT REFERENCES users (id) ON DELETE CASCADE,
+    email      TEXT NOT NULL,
+    role       TEXT NOT NULL,
+    made_by    TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE UNIQUE INDEX password_links_by_address ON password_links (COALESCE(tenant_id, ''), email);
 
 CREATE TABLE sessions (
     hash       TEXT PRIMARY KEY,
     user_id    TEXT NOT NULL REFERENCES users (id) ON DELETE CASCADE,
+    pending    BOOLEAN NOT NULL, -- the password was right, and the second factor is still owed
     expires_at BIGINT NOT NULL
 );
 CREATE INDEX sessions_by_user ON sessions (user_id);
 CREATE INDEX sessions_by_expiry ON sessions (expires_at);
 
--- Logins tried since the last good one. address is a keyed hash of what was typed as the e-mail address.
+-- Passwords or codes tried since the last good one. address is a keyed hash of what they were tried against.
 CREATE TABLE login_attempts (
     address    TEXT PRIMARY KEY,
     attempts   BIGINT NOT NULL,

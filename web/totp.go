@@ -1,0 +1,3 @@
+package web
+
+const totpPath = "/account/two-step"
