@@ -2040,13 +2040,14 @@ components:
         overlap_seconds: {type: integer, minimum: 0, maximum: 2592000, default: 0, description: How long the old key goes on working.}
     User:
       type: object
-      required: [id, tenant_id, email, role, created_at, last_login_at]
+      required: [id, tenant_id, email, role, created_at, last_login_at, totp]
       properties:
         id: {type: string}
         tenant_id: {type: string}
         email: {type: string}
         role: {$ref: "#/components/schemas/MemberRole"}
         created_at: {type: string, format: date-time}
+        totp: {type: boolean, description: Whether the user has a second factor.}
         last_login_at: {type: string, format: date-time, nullable: true}
     NewUser:
       type: object
