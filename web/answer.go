@@ -37,6 +37,15 @@ func text(row query.Row, name string) string {
 	return s
 }
 
+// spelled returns a row's dimension as it is written in a filter, or "" when the events lack it.
+func spelled(row query.Row, name string) string {
+	if s, ok := row[name].(string); ok || row[name] == nil {
+		return s
+	}
+	written, _ := json.Marshal(row[name]) // it was decoded from JSON, or is a number
+	return string(written)
+}
+
 // previous returns row i of the period before. That is nil when the plan's history cuts the period short,
 // since a change against part of a period would mislead.
 func previous(answer *query.Answer, i int) query.Row {
@@ -61,8 +70,13 @@ func bucketStart(row query.Row) time.Time {
 
 // trendChart draws one metric of an answer that has the view's interval, a comparison and no dimensions.
 func trendChart(v view, answer *query.Answer, name string, format ui.Format) ui.Chart {
-	layout := bucketLayouts[v.interval()]
-	chart := ui.Chart{Title: metrics[name].label, Format: format, Unfinished: v.period != "" || answer.Meta.To.After(v.now)}
+	return intervalChart(v, v.interval(), answer, name, format)
+}
+
+// intervalChart is trendChart for any interval. Its first series is this period.
+func intervalChart(v view, interval string, answer *query.Answer, name string, format ui.Format) ui.Chart {
+	layout := bucketLayouts[interval]
+	chart := ui.Chart{Title: describeMetric(name).label, Format: format, Unfinished: v.period != "" || answer.Meta.To.After(v.now)}
 	current, before := ui.Series{Name: "This period"}, ui.Series{Name: "Previous period", Previous: true}
 	compared := false
 	for i, row := range answer.Rows {
@@ -87,5 +101,17 @@ func trendChart(v view, answer *query.Answer, name string, format ui.Format) ui.
 	if chart.Series = []ui.Series{current}; compared {
 		chart.Series = append(chart.Series, before)
 	}
+	return chart
+}
+
+// metricsChart draws several metrics of one unit, from an answer that has no dimensions.
+func metricsChart(v view, interval string, answer *query.Answer, title string, names []string) ui.Chart {
+	var chart ui.Chart
+	var lines []ui.Series
+	for _, name := range names {
+		chart = intervalChart(v, interval, answer, name, describeMetric(name).format)
+		lines = append(lines, ui.Series{Name: chart.Title, Values: chart.Series[0].Values})
+	}
+	chart.Title, chart.Series = title, lines
 	return chart
 }

@@ -3,9 +3,8 @@ package web
 import (
 	"context"
 	"fmt"
-	"net/http"
+	"strings"
 
-	"peerlens/internal/problem"
 	"peerlens/query"
 	"peerlens/web/ui"
 )
@@ -18,57 +17,50 @@ type breakdown struct {
 	metrics      []string
 	// only narrows the events further than the view does.
 	only []query.Filter
-	tone ui.Tone
+	// having keeps only some of the values.
+	having []query.Having
+	tone   ui.Tone
+	// hint says what to do about the rows.
+	hint string
 	// chart is the metric to chart after a click, for a field that searches lack.
 	chart string
 	// empty is shown in place of the rows.
 	empty string
 }
 
-var overviewBreakdowns = []breakdown{
-	{title: "Top searches", field: "query", metrics: []string{"searches", "ctr"}, empty: "No searches with context.query."},
-	{
-		title: "Searches with no results", field: "query", metrics: []string{"searches"}, tone: ui.Warn,
-		only: []query.Filter{{Field: "found", Op: "eq", Value: 0}}, empty: "No search reported that it found nothing.",
-	},
-	{title: "Countries", field: "client_geo_class", metrics: []string{"actors"}, empty: "No visitors with client_geo_class."},
-	{title: "Referrers", field: "referrer", metrics: []string{"actors"}, empty: "No visitors with context.referrer."},
-	{
-		title: "Products", field: "product_id", metrics: []string{"clicks", "conversions"}, chart: "conversions",
-		empty: "No clicks with context.product_id.",
-	},
-	{title: "Indices", field: "index_slug", metrics: []string{"searches", "ctr"}, empty: "No searches with context.index_slug."},
-	{title: "Devices", field: "client_device_class", metrics: []string{"searches", "ctr"}, empty: "No searches with client_device_class."},
-}
-
 // ranking is what a breakdown's card shows.
 type ranking struct {
 	bars ui.Bars
 	hint string
+	// asked is the question behind the bars.
+	asked reading
 }
 
 // rank asks a breakdown's question. When the project's schemas forbid its field, the card says so
 // and the rest of the page stands.
 func (c *Console) rank(ctx context.Context, r *request, v view, b breakdown) (ranking, error) {
-	answer, err := c.Query.Ask(ctx, r.principal, r.project.ID, b.question(v))
+	asked, err := c.askPermitted(ctx, r, b.question(v))
 	if err != nil {
-		if p := problem.From(err); p.Status == http.StatusForbidden {
-			return ranking{bars: ui.Bars{Empty: p.Detail}}, nil
-		}
 		return ranking{}, err
 	}
-	result := ranking{bars: b.bars(v, answer)}
-	if least := answer.Meta.MinGroupActors; least > 0 {
+	if reason := asked.withheld[b.metrics[0]]; reason != "" {
+		return ranking{bars: ui.Bars{Empty: reason}}, nil
+	}
+	result := ranking{bars: b.bars(v, asked.Answer), hint: b.hint, asked: asked}
+	if least := asked.Meta.MinGroupActors; least > 0 {
 		result.hint = fmt.Sprintf("Groups of fewer than %d visitors are hidden.", least)
 	}
 	return result, nil
 }
 
+// file names the list's download.
+func (b breakdown) file() string { return strings.ToLower(strings.ReplaceAll(b.title, " ", "-")) }
+
 func (b breakdown) question(v view) query.Question {
 	q := v.question(b.metrics...)
 	q.Filters = append(q.Filters, b.only...)
 	// One row may be the events that lack the field, which is not shown.
-	q.Dimensions, q.Limit = []string{b.field}, breakdownRows+1
+	q.Dimensions, q.Having, q.Limit = []string{b.field}, b.having, breakdownRows+1
 	return q
 }
 
@@ -81,7 +73,7 @@ func (b breakdown) bars(v view, answer *query.Answer) ui.Bars {
 		v = v.with("metric", b.chart)
 	}
 	for _, row := range answer.Rows {
-		value, size := text(row, b.field), amount(row, b.metrics[0])
+		value, size := spelled(row, b.field), amount(row, b.metrics[0])
 		if value == "" || size == 0 || len(bars.Rows) == breakdownRows {
 			continue
 		}

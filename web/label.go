@@ -2,6 +2,10 @@ package web
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/language"
@@ -42,15 +46,79 @@ var metrics = map[string]metric{
 var fieldLabels = map[string]string{
 	"index_slug": "Index", "client_device_class": "Device", "client_geo_class": "Country", "client_locale": "Locale",
 	"product_id": "Product", "property_id": "Property", "supplier_id": "Supplier", "surface_id": "Surface",
+	"client_currency": "Visitor's currency", "found": "Results found", "latency_ms": "Latency in ms", "value_minor": "Value in minor units",
 }
 
-func fieldLabel(field string) string { return cmp.Or(fieldLabels[field], ui.Words(field)) }
+func fieldLabel(field string) string {
+	if key, ok := strings.CutPrefix(field, "attributes."); ok {
+		return ui.Words(key)
+	}
+	return cmp.Or(fieldLabels[field], ui.Words(strings.ReplaceAll(field, ".", " ")))
+}
+
+// splitStatistic takes apart a metric such as mean(attributes.nights).
+func splitStatistic(name string) (function, field string) {
+	function, field, _ = strings.Cut(strings.TrimSuffix(name, ")"), "(")
+	return function, field
+}
+
+// describeMetric presents any metric, a statistic of a field too.
+func describeMetric(name string) metric {
+	if m, ok := metrics[name]; ok {
+		return m
+	}
+	function, field := splitStatistic(name)
+	label := fieldLabel(field) + ", " + function
+	return metric{label: label, short: label, format: ui.Precise}
+}
+
+// filtersLabel puts a search's filters, which are JSON, into words: "City: Rome · Stars: 4, 5".
+func filtersLabel(written string) string {
+	decoder := json.NewDecoder(strings.NewReader(written))
+	decoder.UseNumber()
+	var filters map[string]any
+	if decoder.Decode(&filters) != nil {
+		return written
+	}
+	return cmp.Or(membersInWords(filters, " · "), "No filters")
+}
+
+func membersInWords(members map[string]any, separator string) string {
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		parts = append(parts, ui.Words(key)+": "+valueInWords(members[key]))
+	}
+	return strings.Join(parts, separator)
+}
+
+func valueInWords(value any) string {
+	switch v := value.(type) {
+	case nil:
+		return "none"
+	case bool:
+		if v {
+			return "yes"
+		}
+		return "no"
+	case map[string]any:
+		return "(" + membersInWords(v, ", ") + ")"
+	case []any:
+		items := make([]string, len(v))
+		for i, item := range v {
+			items[i] = valueInWords(item)
+		}
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprint(value)
+}
 
 // valueLabel is how a field's value reads on a page.
 func valueLabel(field, value string) string {
 	switch field {
 	case "client_device_class":
 		return ui.Words(value)
+	case "filters":
+		return filtersLabel(value)
 	case "referrer":
 		return cmp.Or(strings.TrimSuffix(value, "/"), value)
 	case "client_geo_class":

@@ -1,29 +1,36 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"slices"
-	"strings"
 
 	"peerlens/auth"
-	"peerlens/internal/problem"
 	"peerlens/query"
 	"peerlens/web/ui"
 )
 
-// keyMetrics are the overview's numbers, in order. The parameter metric names the one that is charted.
-var keyMetrics = []string{"searches", "actors", "conversions", revenue, "ctr", "conversion_rate", "no_results_rate", "latency_p95"}
+var overviewMetrics = []string{"searches", "actors", "conversions", revenue, "ctr", "conversion_rate", "no_results_rate", "latency_p95"}
+
+var overviewBreakdowns = []breakdown{
+	{title: "Top searches", field: "query", metrics: []string{"searches", "ctr"}, empty: "No searches with context.query."},
+	{
+		title: "Searches with no results", field: "query", metrics: []string{"searches"}, tone: ui.Warn,
+		only: []query.Filter{{Field: "found", Op: "eq", Value: 0}}, empty: "No search reported that it found nothing.",
+	},
+	{title: "Countries", field: "client_geo_class", metrics: []string{"actors"}, empty: "No visitors with client_geo_class."},
+	{title: "Referrers", field: "referrer", metrics: []string{"actors"}, empty: "No visitors with context.referrer."},
+	{
+		title: "Products", field: "product_id", metrics: []string{"clicks", "conversions"}, chart: "conversions",
+		empty: "No clicks with context.product_id.",
+	},
+	{title: "Indices", field: "index_slug", metrics: []string{"searches", "ctr"}, empty: "No searches with context.index_slug."},
+	{title: "Devices", field: "client_device_class", metrics: []string{"searches", "ctr"}, empty: "No searches with client_device_class."},
+}
 
 // overview is the answers behind the overview page.
 type overview struct {
-	view
-	metric string
-	// totals holds every key metric but revenue.
-	totals, trend *query.Answer
-	// lists holds a card for each of overviewBreakdowns.
-	lists []ranking
+	*board
+	byCurrency reading
 	// takings come busiest first, and shown is the one among the key numbers.
 	takings []takings
 	shown   takings
@@ -32,64 +39,42 @@ type overview struct {
 }
 
 func (c *Console) showOverview(r *request) error {
-	v, err := parseView(r)
+	b, err := newBoard(r, overviewMetrics, overviewBreakdowns)
 	if err != nil {
 		return err
 	}
-	o := &overview{view: v, metric: cmp.Or(v.params.Get("metric"), keyMetrics[0])}
-	if !slices.Contains(keyMetrics, o.metric) {
-		return problem.Invalid("The metric must be one of %s.", strings.Join(keyMetrics, ", "))
-	}
-	if err := c.askOverview(r, o); err != nil {
-		return err
-	}
-	if r.principal.Can(auth.ReadRows) {
-		o.download = v.at(v.path + "/events.csv").with("filter").with("metric").with("currency").href()
-	}
-	return r.page(http.StatusOK, "Overview", overviewPage(o, r.project, sendSnippet(r)))
-}
-
-func (c *Console) askOverview(r *request, o *overview) error {
-	ask := func(answer **query.Answer, q query.Question) func(context.Context) error {
-		return func(ctx context.Context) (err error) {
-			*answer, err = c.Query.Ask(ctx, r.principal, r.project.ID, q)
-			return err
-		}
+	o := &overview{board: b}
+	if r.wantsCSV() != "" {
+		return c.downloadOverview(r, o)
 	}
 	// The trend waits for the revenue, which decides its currency.
 	revenueThenTrend := func(ctx context.Context) error {
-		var byCurrency *query.Answer
-		if err := ask(&byCurrency, revenueQuestion(o.view))(ctx); err != nil {
+		if err := c.askRevenue(ctx, r, o); err != nil {
 			return err
 		}
-		o.setRevenue(byCurrency)
-		return ask(&o.trend, o.trendQuestion())(ctx)
+		return c.askInto(r, &o.trend, o.chartQuestion())(ctx)
 	}
-	jobs := []func(context.Context) error{ask(&o.totals, o.totalsQuestion()), revenueThenTrend}
-	o.lists = make([]ranking, len(overviewBreakdowns))
-	for i, b := range overviewBreakdowns {
-		jobs = append(jobs, func(ctx context.Context) (err error) {
-			o.lists[i], err = c.rank(ctx, r, o.view, b)
-			return err
-		})
+	if err := c.askBoard(r, b, revenueThenTrend); err != nil {
+		return err
 	}
-	return concurrently(r.ctx, jobs...)
+	if r.principal.Can(auth.ReadRows) {
+		o.download = o.at(o.path + "/events.csv").with("filter").with("metric").with("currency").href()
+	}
+	return r.page(http.StatusOK, "Overview", overviewPage(r, o))
 }
 
-func (o *overview) totalsQuestion() query.Question {
-	q := o.question("events")
-	for _, name := range keyMetrics {
-		if name != revenue {
-			q.Metrics = append(q.Metrics, name)
+func (c *Console) downloadOverview(r *request, o *overview) error {
+	if r.wantsCSV() == trendFile && o.metric == revenue {
+		if err := c.askRevenue(r.ctx, r, o); err != nil {
+			return err
 		}
 	}
-	q.Compare = true
-	return q
+	return c.downloadBoard(r, o.board, map[string]query.Question{trendFile: o.chartQuestion()})
 }
 
-func (o *overview) trendQuestion() query.Question {
-	q := o.question(o.metric)
-	q.Interval, q.Compare = o.interval(), true
+// chartQuestion is the board's trend, with revenue kept to the currency that is shown.
+func (o *overview) chartQuestion() query.Question {
+	q := o.trendQuestion()
 	if o.metric == revenue {
 		q.Filters = append(q.Filters, o.shown.filter())
 	}
@@ -103,21 +88,18 @@ func (o *overview) format(name string) ui.Format {
 	return metrics[name].format
 }
 
-func (o *overview) empty() bool { return amount(o.totals.Rows[0], "events") == 0 }
-
-func (o *overview) stats() (stats []ui.Stat) {
-	for _, name := range keyMetrics {
-		m, format := metrics[name], o.format(name)
-		now, before := number(o.totals.Rows[0], name), number(previous(o.totals, 0), name)
-		stat := ui.Stat{Label: m.label, Help: m.help, Href: o.with("metric", name).href(), Current: name == o.metric}
-		if name == revenue {
-			now, before = o.shown.now, o.shown.before
-			if len(o.takings) > 1 || o.shown.currency == noCurrency {
-				stat.Label += " in " + o.shown.currency
-			}
+func (o *overview) stats() []ui.Stat {
+	stats := o.keyNumbers()
+	for i, name := range o.keyMetrics {
+		if name != revenue {
+			continue
 		}
-		stat.Value, stat.Change = format.Or(now, ""), format.Change(now, before, m.lowerIsBetter)
-		stats = append(stats, stat)
+		stat, format := &stats[i], o.format(revenue)
+		stat.Value, stat.Change = format.Or(o.shown.now, ""), format.Change(o.shown.now, o.shown.before, false)
+		if len(o.takings) > 1 || o.shown.currency == noCurrency {
+			stat.Label += " in " + o.shown.currency
+		}
+		o.byCurrency.explain(stat, revenue)
 	}
 	return stats
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"peerlens/query"
@@ -24,8 +25,12 @@ func revenueQuestion(v view) query.Question {
 	return q
 }
 
-// setRevenue takes the answer to revenueQuestion, and picks the currency to show.
-func (o *overview) setRevenue(answer *query.Answer) {
+// askRevenue finds the takings, and picks the currency to show.
+func (c *Console) askRevenue(ctx context.Context, r *request, o *overview) (err error) {
+	if o.byCurrency, err = c.askPermitted(ctx, r, revenueQuestion(o.view)); err != nil || o.byCurrency.withheld[revenue] != "" {
+		return err
+	}
+	answer := o.byCurrency.Answer
 	for i, row := range answer.Rows {
 		code := text(row, "currency")
 		if amount(row, revenue) != 0 || (code != "" && amount(row, "conversions") > 0) {
@@ -36,6 +41,7 @@ func (o *overview) setRevenue(answer *query.Answer) {
 		chosen := slices.IndexFunc(o.takings, func(t takings) bool { return t.currency == o.params.Get("currency") })
 		o.shown = o.takings[max(chosen, 0)]
 	}
+	return nil
 }
 
 // filter keeps the conversions that make up t.

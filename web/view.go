@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"net/url"
 	"slices"
@@ -39,21 +38,11 @@ type view struct {
 
 type filter struct{ field, value string }
 
-// query matches the value as text and, where the field keeps its JSON type, as the number or boolean that it spells.
-func (f filter) query() query.Filter {
-	var typed any
-	if strings.Contains(f.field, ".") && json.Unmarshal([]byte(f.value), &typed) == nil {
-		switch typed.(type) {
-		case float64, bool:
-			return query.Filter{Field: f.field, Op: "in", Value: []any{f.value, json.RawMessage(f.value)}}
-		}
-	}
-	return query.Filter{Field: f.field, Op: "eq", Value: f.value}
-}
+func (f filter) query() query.Filter { return typedFilter(f.field, "eq", f.value) }
 
 func parseView(r *request) (view, error) {
 	v := view{path: r.Request().URL.Path, params: maps.Clone(r.QueryParams()), now: r.now}
-	maps.DeleteFunc(v.params, func(_ string, values []string) bool { return values[0] == "" })
+	maps.DeleteFunc(v.params, func(_ string, values []string) bool { return strings.Join(values, "") == "" })
 	var err error
 	name := cmp.Or(v.params.Get("tz"), r.project.Timezone)
 	if v.zone, err = time.LoadLocation(name); err != nil || name == "Local" {

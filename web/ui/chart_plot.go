@@ -12,7 +12,7 @@ type Chart struct {
 	Title   string
 	Format  Format
 	Buckets []Bucket
-	// Series are drawn with the first on top. The first is shaded below.
+	// Series are drawn with the first on top. It is shaded below, unless it has peers.
 	Series []Series
 	// Unfinished says that the last bucket is still filling, so the line to it is dotted.
 	Unfinished bool

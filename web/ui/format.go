@@ -33,6 +33,7 @@ type Format struct {
 var (
 	Count        = Format{Full: grouped, Short: compact, whole: true}
 	Decimal      = Format{Full: func(v float64) string { return english.Sprintf("%.1f", v) }, Short: compact}
+	Precise      = Format{Full: precise, Short: compact}
 	Milliseconds = Format{Full: func(v float64) string { return grouped(v) + " ms" }, Short: func(v float64) string { return compact(v) + " ms" }}
 	Rate         = Format{
 		Full:  func(v float64) string { return fmt.Sprintf("%.1f%%", 100*v) },
@@ -70,6 +71,9 @@ func Money(code string) Format {
 		return english.Sprintf("%.*f", digits, v)
 	})}
 }
+
+// SameUnit reports whether numbers in the two formats can share an axis.
+func (f Format) SameUnit(other Format) bool { return f.Full(1) == other.Full(1) }
 
 // Or writes v in full, or returns missing when v is nil.
 func (f Format) Or(v *float64, missing string) string {
@@ -132,6 +136,14 @@ func Words(name string) string {
 }
 
 func grouped(v float64) string { return english.Sprintf("%.0f", v) }
+
+// precise suits a number of unknown size: two decimal places, or three digits of a small one.
+func precise(v float64) string {
+	if math.Abs(v) < 1 {
+		return strconv.FormatFloat(v, 'g', 3, 64)
+	}
+	return strings.TrimSuffix(english.Sprintf("%.2f", v), ".00")
+}
 
 func compact(v float64) string {
 	suffixes := []string{"", "k", "M", "B", "T"}
