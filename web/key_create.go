@@ -1,0 +1,83 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+
+	"peerlens/auth"
+	"peerlens/internal/event"
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
+	"peerlens/web/ui"
+)
+
+var keyKinds = []auth.Role{auth.RoleWrite, auth.RoleBrowser, auth.RoleRead, auth.RoleAdmin}
+
+var keyRights = map[auth.Role]string{
+	auth.RoleWrite:   "Sends events from your servers, and can do nothing else. Keep it secret.",
+	auth.RoleBrowser: "Sends events from the websites that you list. It is safe to put in a web page.",
+	auth.RoleRead:    "Reads totals, rates and usage, but never single events. Keep it secret.",
+	auth.RoleAdmin:   "Reads single events, changes settings and manages keys. Keep it secret, and make few.",
+}
+
+var keySurfaces = map[string]string{
+	"partner_api": "Partner API", "b2c_storefront": "Storefront", "agency_working": "Agency workspace",
+	"tour_builder_closed": "Tour builder", "internal_admin": "Internal admin",
+}
+
+func keySends(role auth.Role) bool { return role == auth.RoleWrite || role == auth.RoleBrowser }
+
+func keySurfaceLabel(surface string) string { return cmp.Or(keySurfaces[surface], ui.Words(surface)) }
+
+func keySurfaceOptions() []ui.Option {
+	options := []ui.Option{{Label: "As each event says"}}
+	for _, surface := range event.Surfaces {
+		options = append(options, ui.Option{Value: surface, Label: keySurfaceLabel(surface)})
+	}
+	return options
+}
+
+func keyProjectOptions(role auth.Role, projects []store.Project) (options []ui.Option) {
+	for _, project := range projects {
+		options = append(options, ui.Option{Value: project.ID, Label: project.Name})
+	}
+	if !keySends(role) {
+		options = append(options, ui.Option{Label: "All projects"})
+	}
+	return options
+}
+
+func keyKindLinks(r *request, chosen auth.Role) (links []ui.Link) {
+	for _, role := range keyKinds {
+		links = append(links, ui.Link{Label: ui.Words(string(role)), Href: r.at("/keys/new?role=" + string(role)), Current: role == chosen})
+	}
+	return links
+}
+
+func (c *Console) showKeyForm(r *request) error { return c.renderKeyForm(r, deliveryForm{}) }
+
+func (c *Console) renderKeyForm(r *request, form deliveryForm) error {
+	role := cmp.Or(auth.Role(r.FormValue("role")), auth.RoleWrite)
+	if keyRights[role] == "" {
+		return problem.Invalid("The kind of key (role) must be write, browser, read or admin.")
+	}
+	projects, err := c.Tenancy.Projects(r.ctx, r.principal)
+	if err != nil {
+		return err
+	}
+	return r.page(form.status(), "New key", keyFormPage(r, form, role, projects))
+}
+
+// createKey answers with the secret itself, since a redirect would have to carry it in an address or a cookie.
+func (c *Console) createKey(r *request) error {
+	issued, err := c.Auth.CreateKey(r.ctx, r.principal, auth.NewKey{
+		Role: auth.Role(r.FormValue("role")), Name: r.FormValue("name"), ProjectID: r.FormValue("project_id"),
+		Surface: r.FormValue("surface"), Origins: deliveryList(r.FormValue("origins")), Signed: r.FormValue("signed") != "",
+	})
+	if form, refused := deliveryRefused(r, "", err); refused {
+		return c.renderKeyForm(r, form)
+	} else if err != nil {
+		return err
+	}
+	return r.page(http.StatusCreated, "Your new key", keySecretPage(r, issued))
+}
