@@ -1,0 +1,70 @@
+package web
+
+import (
+	"net/http"
+	"time"
+
+	"peerlens/internal/problem"
+	"peerlens/internal/rewrite"
+	"peerlens/web/ui"
+)
+
+// ruleRemaskForm is a range of UTC days, both included.
+type ruleRemaskForm struct{ from, to, refusal string }
+
+func (f ruleRemaskForm) days() (rewrite.Range, error) {
+	from, fromErr := time.Parse(time.DateOnly, f.from)
+	to, toErr := time.Parse(time.DateOnly, f.to)
+	if fromErr != nil || toErr != nil {
+		return rewrite.Range{}, problem.Invalid("The first and last day must be dates, written like 2026-03-31.")
+	}
+	if to.Before(from) {
+		return rewrite.Range{}, problem.Invalid("The last day is before the first.")
+	}
+	return rewrite.Range{From: f.from, To: to.AddDate(0, 0, 1).Format(time.DateOnly)}, nil
+}
+
+func (c *Console) showRuleRemasks(r *request) error {
+	today := r.now.UTC()
+	return c.renderRuleRemasks(r, http.StatusOK, ruleRemaskForm{from: today.AddDate(0, 0, -30).Format(time.DateOnly), to: today.Format(time.DateOnly)})
+}
+
+func (c *Console) renderRuleRemasks(r *request, status int, form ruleRemaskForm) error {
+	jobs, err := c.Rewrite.Remasks(r.ctx, r.principal, r.project.ID)
+	if err != nil {
+		return err
+	}
+	return r.page(status, "Re-mask stored events", ruleRemaskPage(r, jobs, form))
+}
+
+func (c *Console) startRuleRemask(r *request) error {
+	form := ruleRemaskForm{from: r.FormValue("from"), to: r.FormValue("to")}
+	days, err := form.days()
+	if err == nil {
+		_, err = c.Rewrite.Remask(r.ctx, r.principal, r.project.ID, days)
+	}
+	if p := correctable(err); p != nil {
+		form.refusal = p.Detail
+		return c.renderRuleRemasks(r, p.Status, form)
+	} else if err != nil {
+		return err
+	}
+	return r.done(r.at("/rules/remask"), "The re-mask has started. It goes on if you leave this page.")
+}
+
+func ruleRemaskDays(job rewrite.Job) string {
+	const layout = "2 Jan 2006"
+	return time.UnixMilli(int64(job.RangeFrom)).UTC().Format(layout) + " – " + time.UnixMilli(int64(job.RangeTo)-1).UTC().Format(layout)
+}
+
+func ruleRemaskStatus(job rewrite.Job) (ui.Tone, string) {
+	switch job.Status {
+	case "done":
+		return ui.Good, "Done"
+	case "failed":
+		return ui.Bad, "Failed"
+	case "purging":
+		return ui.Info, "Deleting old copies"
+	}
+	return ui.Info, ui.Words(string(job.Status))
+}

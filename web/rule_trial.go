@@ -1,0 +1,49 @@
+package web
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"peerlens/internal/registry"
+)
+
+const ruleSample = `{
+  "event_id": "sample-1",
+  "event_name": "search.query.executed",
+  "actor_id": "visitor-1",
+  "context": {"query": "Rome for ann@example.com", "found": 47},
+  "attributes": {
+    "order_no": "A-501234",
+    "guest_name": "Ann Lee",
+    "nights": 3
+  }
+}`
+
+var ruleCauses = map[string]string{"mask_rule": "Your mask rule", "schema": "Its schema", "scan": "The default scan", "standard": "Done to every event"}
+
+// ruleTrial is a sample and what would become of it. The sample lives only in the request's body and in its answer.
+type ruleTrial struct {
+	sample, refusal string
+	outcome         registry.Outcome
+	stored          []liveField
+}
+
+func (c *Console) showRuleTrial(r *request) error {
+	return r.page(http.StatusOK, "Try an event", ruleTrialPage(r, ruleTrial{sample: ruleSample}))
+}
+
+func (c *Console) runRuleTrial(r *request) (err error) {
+	t, status := ruleTrial{sample: r.Request().PostFormValue("sample")}, http.StatusOK
+	t.outcome, err = c.Registry.DryRun(r.ctx, r.principal, r.project.ID, registry.Trial{Event: json.RawMessage(t.sample)})
+	if p := correctable(err); p != nil {
+		t.refusal, status = p.Detail, p.Status
+	} else if err != nil {
+		return err
+	}
+	if t.outcome.Stored != nil {
+		if t.stored, err = liveFields(t.outcome.Stored); err != nil {
+			return err
+		}
+	}
+	return r.page(status, "Try an event", ruleTrialPage(r, t))
+}

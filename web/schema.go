@@ -1,0 +1,130 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"peerlens/auth"
+	"peerlens/internal/event"
+	"peerlens/internal/privacy/schema"
+	"peerlens/internal/registry"
+	"peerlens/internal/tenancy"
+)
+
+// schemaClasses say what each privacy class does to a field.
+var schemaClasses = map[string]string{
+	"pii_strict": "Never stored, unless a rule masks it", "pii_indirect": "Stored as a hash, and never shown",
+	"quasi_identifier": "In reports only for groups of 10 or more", "aggregate_only": "In reports, not in event rows",
+	"behavioral": "In reports and event rows", "public": "In reports and event rows",
+}
+
+var schemaRetentions = map[string]string{
+	"temp_processing": "30 days", "behavioral_short": "13 months", "system_metric": "13 months", "behavioral_long": "25 months",
+	"tx_audit": "7 years", "compliance_log": "10 years", "aggregate_long": "For good",
+}
+
+var schemaPurposes = map[string]string{
+	"partner_facing_analytics": "Your reports", "service_delivery": "Exports and webhooks", "partner_billing": "Billing",
+	"ml_training": "Model training, if you opt in",
+}
+
+// schemaField is a field with the class and purposes that one version gives it or what holds it.
+type schemaField struct{ path, class, purposes string }
+
+func (c *Console) listSchemas(r *request) error {
+	all, err := c.Registry.Schemas(r.ctx, r.principal, r.project.ID)
+	if err != nil {
+		return err
+	}
+	if r.wantsCSV() != "" {
+		table := [][]any{{"event_name", "version", "builtin", "event_class", "retention_class", "description"}}
+		for _, s := range all {
+			table = append(table, []any{s.EventName, s.Version, s.Builtin, s.EventClass, string(s.RetentionClass), s.Description})
+		}
+		return r.sendTable("schemas", table)
+	}
+	byBuiltin := map[bool][]registry.Schema{}
+	for _, s := range all {
+		byBuiltin[s.Builtin] = append(byBuiltin[s.Builtin], s)
+	}
+	var requests []registry.Declassification
+	if r.principal.Can(auth.Configure) {
+		if requests, err = c.Registry.Declassifications(r.ctx, r.principal, r.project.ID); err != nil {
+			return err
+		}
+	}
+	return r.page(http.StatusOK, "Schemas", schemasPage(r, byBuiltin[false], byBuiltin[true], requests))
+}
+
+func (c *Console) showSchema(r *request) error {
+	s, err := c.Registry.Schema(r.ctx, r.principal, r.project.ID, r.QueryParam("event"), r.QueryParam("version"))
+	if err != nil {
+		return err
+	}
+	read, err := schema.Read(s.Document)
+	if err != nil {
+		return err
+	}
+	fields := schemaFields("", read.Root, read.Root.Label)
+	if r.wantsCSV() != "" {
+		table := [][]any{{"field", "privacy_class", "purposes"}}
+		for _, f := range fields {
+			table = append(table, []any{f.path, f.class, f.purposes})
+		}
+		return r.sendTable("fields", table)
+	}
+	return r.page(http.StatusOK, "Schema", schemaPage(r, s, fields))
+}
+
+// schemaFields lists what is inside parent, which has the label inherited. An object that only holds others is left out.
+func schemaFields(prefix string, parent *schema.Field, inherited schema.Label) (fields []schemaField) {
+	for _, name := range slices.Sorted(maps.Keys(parent.Members)) {
+		member := parent.Members[name]
+		label := inherited.Strictest(member.Label)
+		holder := len(member.Members) > 0 || prefix == "" && (name == "context" || name == "attributes")
+		if !holder || member.Label != (schema.Label{}) {
+			fields = append(fields, schemaField{prefix + name, string(cmp.Or(label.Class, event.Behavioral)), schemaPurposeWords(label)})
+		}
+		fields = append(fields, schemaFields(prefix+name+".", member, label)...)
+	}
+	return fields
+}
+
+func schemaPurposeWords(label schema.Label) string {
+	if !label.Limited {
+		return "The usual ones"
+	}
+	var words []string
+	for _, purpose := range label.Purposes.List() {
+		words = append(words, healthWords(schemaPurposes, string(purpose)))
+	}
+	return cmp.Or(strings.Join(words, "; "), "None")
+}
+
+func (c *Console) setSchemaStrictness(r *request) error {
+	strict, sentence := r.FormValue("strict") == "on", "Strict mode is off."
+	if strict {
+		sentence = "Strict mode is on, from the next event."
+	}
+	if _, err := c.Tenancy.UpdateProject(r.ctx, r.principal, r.project.ID, tenancy.ProjectSettings{StrictMode: &strict}); err != nil {
+		return err
+	}
+	return r.done(r.at("/schemas"), sentence)
+}
+
+// schemaLink names a version in the query, since an event's name may hold any character.
+func schemaLink(r *request, page string, s registry.Schema) string {
+	return r.at("/schemas/" + page + "?" + url.Values{"event": {s.EventName}, "version": {s.Version}}.Encode())
+}
+
+func schemaText(document json.RawMessage) string {
+	var text bytes.Buffer
+	_ = json.Indent(&text, document, "", "  ") // the registry holds only valid documents
+	return text.String()
+}

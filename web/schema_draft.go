@@ -1,0 +1,90 @@
+package web
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"peerlens/internal/problem"
+	"peerlens/internal/registry"
+)
+
+const schemaExample = `{
+  "description": "An order was placed.",
+  "properties": {
+    "attributes": {
+      "properties": {
+        "nights": {"type": "integer"},
+        "door_code": {"x-privacy-class": "pii_strict"}
+      }
+    }
+  }
+}`
+
+// schemaForm is a version as it was typed.
+type schemaForm struct {
+	event, version, document, reason string
+	refusal                          *problem.Error
+	// askStaff offers to request a declassification.
+	askStaff bool
+}
+
+// draftSchema starts from an example, from a version, or from the draft of a declassification request.
+func (c *Console) draftSchema(r *request) error {
+	form := schemaForm{version: "1", document: schemaExample}
+	if id := r.QueryParam("request"); id != "" {
+		requests, err := c.Registry.Declassifications(r.ctx, r.principal, r.project.ID)
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(requests, func(d registry.Declassification) bool { return d.ID == id })
+		if i < 0 {
+			return problem.NotFound("declassification")
+		}
+		form = schemaForm{event: requests[i].EventName, version: requests[i].Version, document: schemaText(requests[i].Document.V)}
+	} else if name := r.QueryParam("event"); name != "" {
+		s, err := c.Registry.Schema(r.ctx, r.principal, r.project.ID, name, r.QueryParam("version"))
+		if err != nil {
+			return err
+		}
+		form = schemaForm{event: s.EventName, document: schemaText(s.Document)}
+		if n, err := strconv.Atoi(s.Version); err == nil {
+			form.version = strconv.Itoa(n + 1)
+		}
+	}
+	return r.page(http.StatusOK, "Register a schema", schemaDraftPage(r, form))
+}
+
+func (c *Console) submitSchema(r *request) (err error) {
+	form := schemaForm{
+		event: strings.TrimSpace(r.FormValue("event")), version: strings.TrimSpace(r.FormValue("version")),
+		document: r.FormValue("document"), reason: r.FormValue("reason"), askStaff: r.FormValue("ask") != "",
+	}
+	draft := registry.Draft{EventName: form.event, Version: form.version, Document: json.RawMessage(form.document)}
+	next, sentence := r.at("/schemas"), "Staff have your request. Once it is approved, register the version from this page."
+	if form.askStaff {
+		_, err = c.Registry.RequestDeclassification(r.ctx, r.principal, r.project.ID, registry.NewDeclassification{Draft: draft, Reason: form.reason})
+	} else {
+		var s registry.Schema
+		s, err = c.Registry.PutSchema(r.ctx, r.principal, r.project.ID, draft)
+		next, sentence = schemaLink(r, "version", s), "This version is registered, and applies from the next event."
+	}
+	if form.refusal = correctable(err); form.refusal != nil {
+		form.askStaff = form.askStaff || form.refusal.Code == "approval_required"
+		return r.page(form.refusal.Status, "Register a schema", schemaDraftPage(r, form))
+	} else if err != nil {
+		return err
+	}
+	return r.done(next, sentence)
+}
+
+// causes splits the refusal into its parts, without the advice that is meant for callers of the API.
+func (f schemaForm) causes() []string {
+	detail, _, _ := strings.Cut(f.refusal.Detail, " That needs a reason")
+	if f.refusal.Code == "incompatible_schema" {
+		return strings.Split(detail, "; ")
+	}
+	return []string{detail}
+}
