@@ -2,6 +2,8 @@ package web_test
 
 import (
 	"net/http"
+	"net/http/httptest"
+	"net/netip"
 	"net/url"
 	"regexp"
 	"strings"
@@ -32,7 +34,7 @@ func healthMatch(t *testing.T, pattern, text string) string {
 }
 
 func TestDataPages(t *testing.T) {
-	s := apptest.Start(t)
+	s := apptest.Start(t, func(s *apptest.Setup) { s.WebhookAllow = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")} })
 	n := s.Tenant(t, "professional")
 	admin, at := signIn(t, n, auth.RoleAdmin), "/projects/"+n.ProjectID
 
@@ -53,7 +55,7 @@ func TestDataPages(t *testing.T) {
 		text := admin.get(at + "/health?period=7d").text()
 		assert.Regexp(t, `Received 5 .* Stored 3 .* Repeats 1 .* Rejected 1 .* In flight 0 `, text)
 		assert.Contains(t, text, "A business record, not analytics 1")
-		assert.Contains(t, text, "E-mail addresses 1")
+		assert.Contains(t, text, "E-mail addresses 2", "the repeat is scanned too")
 		assert.Contains(t, admin.get(at+"/health?download=rejects").body, "domain_event")
 		assert.Equal(t, http.StatusBadRequest, admin.get(at+"/health?by=week").status)
 	})
@@ -73,10 +75,11 @@ func TestDataPages(t *testing.T) {
 		assert.Contains(t, admin.post(at+"/health/review", url.Values{"mark": {all}}).text(), "To review (0)")
 		assert.NotContains(t, admin.post(at+"/health/review", url.Values{"remove": {all}}).text(), "order_no")
 		assert.Equal(t, http.StatusBadRequest, admin.post(at+"/health/review/alert", url.Values{"url": {"no address"}}).status)
-		// No alert is due before midnight, and this one is turned off at once.
-		secret := healthMatch(t, `(whsec_\w+)`, admin.post(at+"/health/review/alert", url.Values{"url": {"https://hooks.example/a"}}).body)
+		hook := httptest.NewServer(http.NotFoundHandler())
+		defer hook.Close()
+		secret := healthMatch(t, `(whsec_\w+)`, admin.post(at+"/health/review/alert", url.Values{"url": {hook.URL}}).body)
 		assert.NotContains(t, admin.get(at+"/health/review").body, secret)
-		assert.NotContains(t, admin.post(at+"/health/review/alert/stop", nil).body, "hooks.example/a")
+		assert.NotContains(t, admin.post(at+"/health/review/alert/stop", nil).body, hook.URL)
 	})
 
 	t.Run("rules", func(t *testing.T) {
@@ -110,11 +113,12 @@ func TestDataPages(t *testing.T) {
 		freed["ask"], freed["reason"] = []string{"staff"}, []string{"It is a map pin."}
 		assert.Contains(t, admin.post(at+"/schemas/new", freed).text(), "Waiting for staff")
 		assert.Contains(t, admin.post(at+"/schemas/strict", url.Values{"strict": {"on"}}).text(), "rejected unless it has a schema")
+		assert.Contains(t, admin.post(at+"/schemas/strict", nil).text(), "Unknown events and fields are accepted")
 		assert.Contains(t, admin.get(at+"/schemas?download=schemas").body, "door/opened,1,false")
 	})
 
 	t.Run("live does not blame a field that rows hide", func(t *testing.T) {
-		n.Call(http.MethodPut, "/schemas/other/1", []byte(`{"properties":{"context":{"properties":{"found":{"x-privacy-class":"aggregate_only"}}}}}`))
+		n.Call(http.MethodPut, "/schemas/search.query.executed/2", []byte(`{"properties":{"context":{"properties":{"found":{"x-privacy-class":"aggregate_only"}}}}}`)).Expect(http.StatusOK)
 		text := admin.get(at + "/live").text()
 		assert.Contains(t, text, "Feeds Searches")
 		assert.NotContains(t, text, "context.found")

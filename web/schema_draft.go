@@ -84,7 +84,7 @@ func (c *Console) submitSchema(r *request) (err error) {
 func (f schemaForm) causes() []string {
 	detail, _, _ := strings.Cut(f.refusal.Detail, " That needs a reason")
 	if f.refusal.Code == "incompatible_schema" {
-		return strings.Split(detail, "; ")
+		return strings.Split(strings.TrimPrefix(detail, "The schema would break old senders: "), "; ")
 	}
 	return []string{detail}
 }
