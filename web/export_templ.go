@@ -222,7 +222,7 @@ func exportListPage(r *request, f deliveryForm, list exportList) templ.Component
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = ui.Code("Fetch new events", exportRecipe(r)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Code("Fetch new events (curl 7.84 or later)", exportRecipe(r)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -682,7 +682,7 @@ func exportFilesHint(r *request, e bulk.Export, place string) string {
 	if e.DestinationID != "" {
 		return "One for each UTC day with events, in " + place + "."
 	}
-	return "One for each UTC day with events, kept until " + deliveryTime(r, e.ExpiresAt) + ". Anyone who has a link can use it for an hour; reload for fresh ones."
+	return "Kept until " + deliveryTime(r, e.ExpiresAt) + ". A link works for anyone, for an hour; reload for fresh ones."
 }
 
 func exportFileActions(r *request, e bulk.Export) templ.Component {

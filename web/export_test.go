@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"peerlens/auth"
+	"peerlens/internal/apptest"
 )
 
 func TestExportPages(t *testing.T) {
@@ -30,6 +33,18 @@ func TestExportPages(t *testing.T) {
 		refused := v.get(all + "/download?from=" + day + "&to=2001-01-01")
 		assert.Contains(t, refused.text(), "before its first")
 		assert.Contains(t, refused.body, `value="2001-01-01"`)
+	})
+
+	t.Run("the recipe fetches each event once", func(t *testing.T) {
+		apptest.Program(t, "curl")
+		dir, script := t.TempDir(), deliveryFind(t, v.get(all), `<code>(#!/bin/sh[^<]+)<`)
+		for _, lines := range []int{3, 1} {
+			run := exec.CommandContext(t.Context(), "sh", "-ec", script+"\ncat events-*.csv; rm events-*.csv")
+			run.Dir, run.Env = dir, append(os.Environ(), "ADMIN_KEY="+n.AdminKey)
+			out, err := run.CombinedOutput()
+			require.NoError(t, err, string(out))
+			assert.Equal(t, lines, strings.Count(string(out), "\n"))
+		}
 	})
 
 	t.Run("a bulk export's link gives the file with that checksum", func(t *testing.T) {

@@ -26,7 +26,8 @@ func (c *Console) projectHas(r *request, f plan.Feature) bool {
 func projectPlanFacts(own plan.Plan, all []plan.Plan) []deliveryFact {
 	facts := []deliveryFact{
 		{"History", "The last " + projectHistory(own)},
-		{"Events", deliveryCount(own.EventsPerMonth) + " a month, at up to " + deliveryCount(own.EventsPerSecond) + " a second"},
+		{"Events", deliveryCount(own.EventsPerMonth) + " a month"},
+		{"Speed", "Up to " + deliveryCount(own.EventsPerSecond) + " events a second"},
 	}
 	for _, f := range projectFeatures {
 		var others []string

@@ -436,7 +436,7 @@ func webhookRecoveryPage(r *request, f deliveryForm, e webhook.Endpoint) templ.C
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Card("Resend what failed", "Dropped batches go out again under the same ids. There are "+deliveryCount(e.Dropped)+" in the log.", nil).Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Card("Resend what failed", "Dropped batches go out again under the same ids.", nil).Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
