@@ -123,5 +123,6 @@ func TestBrowserBuildsAFunnel(t *testing.T) {
 	benchmarkSend(t, n, 20)
 	b.do(chromedp.Navigate(home+"/benchmarks"), chromedp.Focus(chromedp.CSS(".chart-plot")))
 	assert.Contains(t, b.text(".chart-tip"), "(so far)")
+	b.do(chromedp.Blur(chromedp.CSS(".chart-plot")))
 	b.check("benchmarks")
 }
