@@ -111,7 +111,7 @@ func dropLink(ctx context.Context, tx *store.Tx, tenantID, email string) error {
 	return err
 }
 
-// dropLinksMadeBy keeps a user or key that loses its rights from getting back in by a link that it made.
+// dropLinksMadeBy keeps a user who is removed or changes role from getting back in by a link made before.
 func dropLinksMadeBy(ctx context.Context, tx *store.Tx, actor string) error {
 	_, err := tx.Exec(ctx, `DELETE FROM password_links WHERE made_by = $1`, actor)
 	return err

@@ -90,6 +90,18 @@ func (s *Service) ListUsers(ctx context.Context, p Principal, tenantID string) (
 	})
 }
 
+// Member returns one user of an owner's tenant.
+func (s *Service) Member(ctx context.Context, p Principal, id string) (User, error) {
+	return Read(ctx, s, p, ManageMembers, "user.read", func(*audit.Record) (User, error) {
+		return findUser(ctx, s.DB, p, p.tenantID, id)
+	})
+}
+
+func findUser(ctx context.Context, q store.Querier, p Principal, tenantID, id string) (User, error) {
+	u, err := store.Find[User](ctx, q, "user", selectUsers+`WHERE `+ofTenant+` AND id = $2`, tenantID, id)
+	return u, NoteForeign(ctx, q, p, err, "user", "users", id)
+}
+
 // UserByEmail finds a user of any tenant, or staff. It is for Command.
 func (s *Service) UserByEmail(ctx context.Context, p Principal, email string) (User, error) {
 	if err := s.Allow(ctx, p, ManageStaff, "user.find"); err != nil {

@@ -69,9 +69,9 @@ func (s *Service) changeUser(ctx context.Context, p Principal, action, tenantID,
 		if err := store.LockTenant(ctx, tx, tenantID); err != nil {
 			return User{}, err
 		}
-		u, err := store.Find[User](ctx, tx, "user", selectUsers+`WHERE `+ofTenant+` AND id = $2`, tenantID, userID)
+		u, err := findUser(ctx, tx, p, tenantID, userID)
 		if err != nil {
-			return User{}, NoteForeign(ctx, tx, p, err, "user", "users", userID)
+			return User{}, err
 		}
 		err = change(tx, &u)
 		u.note(r)
@@ -86,7 +86,7 @@ func keepAnOwner(ctx context.Context, tx *store.Tx, u User) error {
 	}
 	owners, err := store.Get[int](ctx, tx, `SELECT count(*) FROM users WHERE tenant_id = $1 AND role = $2`, u.TenantID, RoleOwner)
 	if err == nil && owners < 2 {
-		return problem.Conflict("last_owner", "This is the tenant's only owner; make another user an owner first.")
+		return problem.Conflict("last_owner", "This is the only owner; make another member an owner first.")
 	}
 	return err
 }

@@ -28,7 +28,7 @@ const (
 // localPath matches an address on this site. Browsers read //host and /\host as another site.
 var localPath = regexp.MustCompile(`^/[a-z][[:graph:]]*$`)
 
-type loginForm struct{ email, next, failure string }
+type loginForm struct{ email, next, notice, failure string }
 
 func showLogin(e echo.Context) error {
 	return render(e, http.StatusOK, loginPage(soloFrame(e, "Sign in"), loginForm{next: e.QueryParam("next")}))

@@ -62,5 +62,5 @@ func (b browser) loginSubmit(fields ...string) {
 }
 
 func TestStaffSignInWithACode(t *testing.T) {
-	require.NotEqual(t, "/login", signInStaff(t, apptest.Start(t), auth.RoleOperator).get("/").url.Path)
+	require.Contains(t, signInStaff(t, apptest.Start(t), auth.RoleOperator).get("/account").text(), "Recovery codes left: 10")
 }

@@ -10,6 +10,7 @@ import (
 type staffCommands struct {
 	User struct {
 		Create staffUserCreate `cmd:"" help:"Add a member of staff."`
+		Invite staffUserInvite `cmd:"" help:"Print a one-time link that adds a member of staff."`
 		List   staffUserList   `cmd:"" help:"List the staff."`
 	} `cmd:"" help:"Manage staff logins. The 'user' commands change and remove them."`
 	Key staffKeyCommands `cmd:"" help:"Manage staff keys."`
@@ -28,6 +29,14 @@ type staffUserCreate struct {
 func (c *staffUserCreate) Run(e *env) error {
 	return createUser(e, c.passwordFlags, auth.NewUser{Email: c.Email, Role: c.Role})
 }
+
+type staffUserInvite struct {
+	emailFlag
+	staffRoleFlag
+	outputFlag
+}
+
+func (c *staffUserInvite) Run(e *env) error { return inviteUser(e, c.outputFlag, "", c.Email, c.Role) }
 
 type staffUserList struct{ outputFlag }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"crypto/rand"
+	"strconv"
 
 	"peerlens/auth"
 	"peerlens/internal/app"
@@ -10,9 +11,12 @@ import (
 
 type userCommands struct {
 	Create      userCreate      `cmd:"" help:"Add a member to a tenant."`
+	Invite      userInvite      `cmd:"" help:"Print a one-time link that adds a member to a tenant."`
 	List        userList        `cmd:"" help:"List a tenant's members."`
 	SetRole     userSetRole     `cmd:"" help:"Change the role of a member or of staff."`
 	SetPassword userSetPassword `cmd:"" help:"Replace the password of a member or of staff, and end their sessions."`
+	ResetLink   userResetLink   `cmd:"" help:"Print a one-time link that sets the password of a member or of staff."`
+	ResetTOTP   userResetTOTP   `cmd:"" name:"reset-totp" help:"Take away the lost second factor of a member or of staff, and end their sessions."`
 	Remove      userRemove      `cmd:"" help:"Remove a member or staff, and end their sessions."`
 }
 
@@ -57,6 +61,9 @@ func (f passwordFlags) withPassword(e *env, set func(password string) (auth.User
 	if !f.PasswordStdin {
 		result.Password = password
 		rows = append(rows, []string{"Password", password}, []string{"Keep the password now; it is not shown again."})
+	}
+	if result.MustEnrol() {
+		rows = append(rows, []string{"Sign in at /login with an authenticator app at hand: staff set up a second factor first."})
 	}
 	return f.print(e, result, rows)
 }
@@ -134,6 +141,66 @@ func (c *userSetPassword) Run(e *env) error {
 	})
 }
 
+type userInvite struct {
+	tenantFlag
+	emailFlag
+	Role auth.Role `required:"" enum:"owner,admin,analyst" help:"One of ${enum}."`
+	outputFlag
+}
+
+func (c *userInvite) Run(e *env) error { return inviteUser(e, c.outputFlag, c.Tenant, c.Email, c.Role) }
+
+func inviteUser(e *env, out outputFlag, tenantID, email string, role auth.Role) error {
+	control, err := e.control()
+	if err != nil {
+		return err
+	}
+	path, err := control.Auth.Invite(e.ctx, auth.Command(), tenantID, email, role)
+	if err != nil {
+		return err
+	}
+	return printLink(e, out, path, "7 days")
+}
+
+func printLink(e *env, out outputFlag, path, life string) error {
+	return out.print(e, map[string]string{"path": path}, [][]string{
+		{path}, {"Put the console's address in front. The link works once, within " + life + ", and is not shown again."},
+	})
+}
+
+type userResetLink struct {
+	emailFlag
+	outputFlag
+}
+
+func (c *userResetLink) Run(e *env) error {
+	control, u, err := c.find(e)
+	if err != nil {
+		return err
+	}
+	path, err := control.Auth.ResetLink(e.ctx, auth.Command(), u.TenantID, u.ID)
+	if err != nil {
+		return err
+	}
+	return printLink(e, c.outputFlag, path, "24 hours")
+}
+
+type userResetTOTP struct {
+	emailFlag
+	outputFlag
+}
+
+func (c *userResetTOTP) Run(e *env) error {
+	control, u, err := c.find(e)
+	if err != nil {
+		return err
+	}
+	if u, err = control.Auth.ResetTOTP(e.ctx, auth.Command(), u.TenantID, u.ID); err != nil {
+		return err
+	}
+	return c.print(e, u, userRows(u))
+}
+
 type userRemove struct {
 	emailFlag
 	outputFlag
@@ -151,9 +218,9 @@ func (c *userRemove) Run(e *env) error {
 }
 
 func userRows(users ...auth.User) [][]string {
-	rows := [][]string{{"ID", "E-MAIL", "ROLE", "CREATED", "LAST LOGIN"}}
+	rows := [][]string{{"ID", "E-MAIL", "ROLE", "TOTP", "CREATED", "LAST LOGIN"}}
 	for _, u := range users {
-		rows = append(rows, []string{u.ID, u.Email, string(u.Role), timeCell(u.CreatedAt), timeCell(u.LastLoginAt)})
+		rows = append(rows, []string{u.ID, u.Email, string(u.Role), strconv.FormatBool(u.TOTP), timeCell(u.CreatedAt), timeCell(u.LastLoginAt)})
 	}
 	return rows
 }
