@@ -12,6 +12,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
+	"peerlens/internal/journal"
 	"peerlens/internal/policies"
 	"peerlens/internal/secrets"
 	"peerlens/internal/store"
@@ -39,6 +40,7 @@ type Control struct {
 	Config
 	DB       *store.DB
 	Keys     *secrets.Keyring
+	Journal  journal.Journal
 	Audit    *audit.Log
 	Auth     *auth.Service
 	Tenancy  *tenancy.Service
@@ -66,6 +68,10 @@ func OpenControl(ctx context.Context, o Options) (c *Control, err error) {
 		return nil, errors.Join(err, c.DB.Close())
 	} else if bound != c.installation() {
 		return nil, errors.Join(fmt.Errorf("%s is not the secret that the control database was made with", secretPath), c.DB.Close())
+	}
+	c.Journal = journal.Journal{Path: cmp.Or(o.Tombstones, filepath.Join(o.Data, "tombstones")), Keys: c.Keys}
+	if err := c.Journal.Create(); err != nil {
+		return nil, errors.Join(err, c.DB.Close())
 	}
 	c.Audit = audit.New(c.DB, c.Keys).WithCheckpoints(o.Data)
 	c.Auth = &auth.Service{DB: c.DB, Audit: c.Audit, Keys: c.Keys}

@@ -40,6 +40,15 @@ func (c RetentionClass) Oldest(now time.Time) time.Time {
 	return now
 }
 
+// OldestWithin is Oldest for a tenant that keeps nothing for more than so many days. 0 days is no such limit.
+func (c RetentionClass) OldestWithin(now time.Time, days int) time.Time {
+	oldest := c.Oldest(now)
+	if limit := now.Add(-time.Duration(days) * 24 * time.Hour); days > 0 && limit.After(oldest) {
+		return limit
+	}
+	return oldest
+}
+
 // MonthsBefore steps back n calendar months in UTC. From a day that the earlier month lacks, it gives
 // that month's end, so the result never moves back as t moves on: what has expired stays expired.
 func MonthsBefore(t time.Time, n int) time.Time {

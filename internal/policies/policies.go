@@ -48,10 +48,11 @@ func (c *Cache) Config(ctx context.Context, q store.Querier, projectID string) (
 	settings, err := store.Find[struct {
 		TenantID      string
 		MLTraining    bool
+		RetentionDays int
 		StrictMode    bool
 		PolicyVersion int64
 		MaskRules     store.JSON[[]privacy.Rule]
-	}](ctx, q, "project", `SELECT p.tenant_id, t.ml_training, p.strict_mode, p.policy_version,
+	}](ctx, q, "project", `SELECT p.tenant_id, t.ml_training, t.retention_days, p.strict_mode, p.policy_version,
 		coalesce((SELECT rules FROM mask_rule_sets WHERE project_id = p.id ORDER BY policy_version DESC LIMIT 1), '[]') AS mask_rules
 		FROM projects p JOIN tenants t ON t.id = p.tenant_id WHERE p.id = $1`, projectID)
 	if err != nil {
@@ -62,7 +63,7 @@ func (c *Cache) Config(ctx context.Context, q store.Querier, projectID string) (
 	return privacy.Config{
 		TenantID: settings.TenantID, ProjectID: projectID, Version: settings.PolicyVersion,
 		ActorKey: c.Keys.Key("actor", settings.TenantID), ValueKey: c.Keys.Key("value", settings.TenantID),
-		DomainEvents: c.DomainEvents, MLTraining: settings.MLTraining, Strict: settings.StrictMode,
+		DomainEvents: c.DomainEvents, MLTraining: settings.MLTraining, RetentionDays: settings.RetentionDays, Strict: settings.StrictMode,
 		Schemas: schemas, Rules: settings.MaskRules.V,
 	}, err
 }

@@ -136,8 +136,8 @@ func (c *Capture) readTime(v *fastjson.Value, out *event.Event) {
 	case c.origin.Browser && at < now-maxBrowserAge.Milliseconds():
 		c.fail(CodeTooOld, "occurred_at is more than 7 days ago, the limit for a browser key.")
 	case at < c.oldestKept(out.Retention):
-		c.fail(CodeTooOld, "occurred_at is before %s, the oldest day that the retention class %s keeps.",
-			out.Retention.Oldest(c.origin.Now).UTC().Format(time.DateOnly), out.Retention)
+		c.fail(CodeTooOld, "occurred_at is before %s, the oldest day that is kept in the retention class %s.",
+			time.UnixMilli(c.oldestKept(out.Retention)).UTC().Format(time.DateOnly), out.Retention)
 	}
 	out.OccurredAt = at
 }
@@ -159,7 +159,7 @@ func (c *Capture) millis(v *fastjson.Value) (int64, bool) {
 func (c *Capture) oldestKept(class event.RetentionClass) int64 {
 	oldest, ok := c.oldest[class]
 	if !ok {
-		oldest = class.Oldest(c.origin.Now).UnixMilli()
+		oldest = class.OldestWithin(c.origin.Now, c.policy.retentionDays).UnixMilli()
 		c.oldest[class] = oldest
 	}
 	return oldest

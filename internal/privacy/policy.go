@@ -28,6 +28,8 @@ type Config struct {
 	DomainEvents []string
 	// MLTraining is the tenant's opt-in to that purpose.
 	MLTraining bool
+	// RetentionDays, if not 0, is the most days for which the tenant keeps events.
+	RetentionDays int
 	// Strict refuses events and fields that no schema declares, and events that break their schema.
 	Strict bool
 	// Schemas are the project's own. They take the place of a built-in one of the same event name.
@@ -58,9 +60,10 @@ type Policy struct {
 	actorKey, valueKey  []byte
 	domainEvents        map[string]bool
 	// purposes are those of an event or field that no schema speaks for.
-	purposes event.Purposes
-	strict   bool
-	schemas  catalog
+	purposes      event.Purposes
+	retentionDays int
+	strict        bool
+	schemas       catalog
 	// fields is the strictest of all the project's schemas.
 	fields schema.Field
 	rules  map[string]*ruleNode
@@ -77,9 +80,10 @@ func NewPolicy(cfg Config) (*Policy, error) {
 	p := &Policy{
 		tenantID: cfg.TenantID, projectID: cfg.ProjectID, version: cfg.Version,
 		actorKey: cfg.ActorKey, valueKey: cfg.ValueKey,
-		domainEvents: map[string]bool{},
-		purposes:     event.DefaultPurposes,
-		strict:       cfg.Strict,
+		domainEvents:  map[string]bool{},
+		purposes:      event.DefaultPurposes,
+		strict:        cfg.Strict,
+		retentionDays: cfg.RetentionDays,
 	}
 	if cfg.MLTraining {
 		p.purposes |= mlTraining

@@ -12,6 +12,8 @@ type Tenant struct {
 	// PeerGroup names the tenants that this one is benchmarked with.
 	PeerGroup       string `json:"peer_group"`
 	BenchmarkOptOut bool   `json:"benchmark_opt_out"`
+	// RetentionDays, if not 0, is the most days for which the tenant's events are kept.
+	RetentionDays int `json:"retention_days"`
 }
 
 // Project is one stream of a tenant's events.
@@ -24,14 +26,15 @@ type Project struct {
 	CreatedAt  Time   `json:"created_at"`
 	// PolicyVersion rises with every change to the project's schemas, rules or privacy settings.
 	PolicyVersion int64 `json:"-"`
-	// Plan is the tenant's.
-	Plan string `json:"-"`
+	// Plan and RetentionDays are the tenant's.
+	Plan          string `json:"-"`
+	RetentionDays int    `json:"-"`
 }
 
 // SelectTenants and SelectProjects start a query for those records; add WHERE and ORDER BY.
 const (
-	SelectTenants  = `SELECT t.id, t.name, t.plan, t.ml_training, t.created_at, t.peer_group, t.benchmark_opt_out FROM tenants t `
-	SelectProjects = `SELECT p.id, p.tenant_id, p.name, p.timezone, p.strict_mode, p.created_at, p.policy_version, t.plan
+	SelectTenants  = `SELECT t.id, t.name, t.plan, t.ml_training, t.created_at, t.peer_group, t.benchmark_opt_out, t.retention_days FROM tenants t `
+	SelectProjects = `SELECT p.id, p.tenant_id, p.name, p.timezone, p.strict_mode, p.created_at, p.policy_version, t.plan, t.retention_days
 		FROM projects p JOIN tenants t ON t.id = p.tenant_id `
 )
 

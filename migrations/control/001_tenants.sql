@@ -3,6 +3,8 @@ CREATE TABLE tenants (
     id                TEXT PRIMARY KEY,
     name              TEXT NOT NULL,
     plan              TEXT NOT NULL,
+    -- If not 0, no event is kept for longer, whatever its class.
+    retention_days BIGINT NOT NULL DEFAULT 0,
     ml_training       BOOLEAN NOT NULL DEFAULT FALSE,
     peer_group        TEXT NOT NULL DEFAULT 'default',
     benchmark_opt_out BOOLEAN NOT NULL DEFAULT FALSE,
