@@ -24,7 +24,7 @@ func TestImportDryRunShowsResultsAndNoPersonalData(t *testing.T) {
 	assert.Contains(t, out, `"context":{"found":0,"x":1},"attributes":{"note":"[email]"}}`)
 	assert.Contains(t, out, "day.ndjson, line 2: invalid_json")
 	assert.Contains(t, out, "1 more are not listed")
-	assert.Contains(t, out, "the oldest day that the retention class behavioral_long keeps")
+	assert.Contains(t, out, "the oldest day that is kept in the retention class behavioral_long")
 	assert.NotContains(t, out, "ann@")
 
 	require.NoError(t, os.WriteFile(path, []byte(good), 0o600))
