@@ -13,8 +13,12 @@ import (
 	"peerlens/exports"
 	"peerlens/exports/bulk"
 	"peerlens/exports/webhook"
+	"peerlens/internal/billing"
+	"peerlens/internal/erasure"
 	"peerlens/internal/health"
 	"peerlens/internal/httpapi"
+	"peerlens/internal/lifecycle"
+	"peerlens/internal/payments"
 	"peerlens/internal/registry"
 	"peerlens/internal/rewrite"
 	"peerlens/internal/star"
@@ -24,16 +28,20 @@ import (
 
 // Server holds what the handlers call.
 type Server struct {
-	Auth     *auth.Service
-	Tenancy  *tenancy.Service
-	Query    *query.Service
-	Exports  *exports.Service
-	Star     *star.Service
-	Registry *registry.Service
-	Health   *health.Service
-	Rewrite  *rewrite.Service
-	Webhook  *webhook.Service
-	Bulk     *bulk.Service
+	Auth      *auth.Service
+	Tenancy   *tenancy.Service
+	Query     *query.Service
+	Exports   *exports.Service
+	Star      *star.Service
+	Registry  *registry.Service
+	Health    *health.Service
+	Rewrite   *rewrite.Service
+	Webhook   *webhook.Service
+	Bulk      *bulk.Service
+	Erasure   *erasure.Service
+	Lifecycle *lifecycle.Service
+	Billing   *billing.Service
+	Payments  *payments.Service
 }
 
 // handler serves an authenticated request.
@@ -54,12 +62,18 @@ func (s *Server) routes() []route {
 		s.remaskRoutes(),
 		s.webhookRoutes(),
 		s.bulkRoutes(),
+		s.erasureRoutes(),
+		s.subjectRoutes(),
+		s.lifecycleRoutes(),
+		s.usageRoutes(),
+		s.paymentRoutes(),
 	)
 }
 
 // Mount adds the API's routes.
 func (s *Server) Mount(e *echo.Echo) {
 	s.mountBulkFiles(e)
+	s.mountStripeEvents(e)
 	for _, path := range tokenPaths {
 		e.OPTIONS(path, httpapi.Preflight)
 	}

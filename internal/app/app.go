@@ -11,8 +11,12 @@ import (
 	"peerlens/exports/bulk"
 	"peerlens/exports/webhook"
 	"peerlens/ingest"
+	"peerlens/internal/billing"
 	"peerlens/internal/engine"
+	"peerlens/internal/erasure"
 	"peerlens/internal/health"
+	"peerlens/internal/lifecycle"
+	"peerlens/internal/payments"
 	"peerlens/internal/problem"
 	"peerlens/internal/registry"
 	"peerlens/internal/rewrite"
@@ -35,6 +39,10 @@ type App struct {
 	Rewrite   *rewrite.Service
 	Webhook   *webhook.Service
 	Bulk      *bulk.Service
+	Erasure   *erasure.Service
+	Lifecycle *lifecycle.Service
+	Billing   *billing.Service
+	Payments  *payments.Service
 
 	closers []func() error
 }
@@ -78,6 +86,10 @@ func (a *App) open(ctx context.Context) error {
 	a.Rewrite = a.newRewrite()
 	a.Webhook = a.newWebhook()
 	a.Bulk = a.newBulk()
+	a.Erasure = a.newErasure()
+	a.Lifecycle = a.newLifecycle()
+	a.Billing = a.newBilling()
+	a.Payments = a.newPayments()
 	a.Go(a.Pipeline.Run)
 	return nil
 }

@@ -33,11 +33,15 @@ func (a *App) routers(o ServeOptions) (public, captureOnly *echo.Echo, err error
 	}
 	(&api.Server{
 		Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Star: a.star(),
-		Registry: a.Registry,
-		Health:   a.Health,
-		Rewrite:  a.Rewrite,
-		Webhook:  a.Webhook,
-		Bulk:     a.Bulk,
+		Registry:  a.Registry,
+		Health:    a.Health,
+		Rewrite:   a.Rewrite,
+		Webhook:   a.Webhook,
+		Bulk:      a.Bulk,
+		Erasure:   a.Erasure,
+		Lifecycle: a.Lifecycle,
+		Billing:   a.Billing,
+		Payments:  a.Payments,
 	}).Mount(public)
 	(&web.Console{
 		Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Registry: a.Registry, Health: a.Health,

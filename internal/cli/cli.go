@@ -27,6 +27,9 @@ type root struct {
 	accountCommands
 	rebuildCommands
 	starCommands
+	lifecycleCommands
+	backupCommands
+	rotationCommands
 	remaskCommands
 	ruleCommands
 	syncCommands

@@ -1,0 +1,3 @@
+package api
+
+func (s *Server) subjectRoutes() []route { return nil }
