@@ -25,7 +25,7 @@ func TestSavedViews(t *testing.T) {
 		return v.post(home+"/views", url.Values{"name": {name}, "page": {address}})
 	}
 
-	const address = "/explore?by=query&period=7d"
+	const address = "/explore?by=query&filter=product_id%3A4111111111111111&from=2026-03-01&to=2026-03-31"
 	assert.Equal(t, home+address, save(analyst, "<script>Mine", address).url.RequestURI())
 	list := owner.get(home + "/views")
 	assert.Contains(t, list.text(), "<script>Mine")
@@ -36,6 +36,7 @@ func TestSavedViews(t *testing.T) {
 		assert.Equal(t, http.StatusBadRequest, save(analyst, "Bad", bad).status, bad)
 	}
 	assert.Equal(t, http.StatusBadRequest, save(analyst, " ", address).status)
+	assert.Contains(t, save(analyst, "Hers", "?filter=query%3Aann%40mail.example.com").text(), "seems to hold personal data")
 
 	remove := regexp.MustCompile(`/views/view_\w+/delete`).FindString(list.body)
 	assert.Equal(t, http.StatusNotFound, stranger.get(home+"/views").status)

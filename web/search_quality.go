@@ -32,10 +32,10 @@ var searchBreakdowns = []breakdown{
 	},
 	{
 		title: "Top products", field: "product_id", metrics: []string{"clicks", "conversions", "avg_click_position"}, chart: "clicks",
-		hint: "A product that is chosen from far down deserves a higher place.", empty: "No clicks with context.product_id.",
+		hint: "Move up what people choose from far down.", empty: "No clicks with context.product_id.",
 	},
 	{
-		title: "Top filters", field: "filters", metrics: []string{"searches", "ctr", "no_results_rate"},
+		title: "Top filters", field: "filters", metrics: []string{"searches", "no_results_rate"},
 		hint: "Filters that often find nothing are too narrow.", empty: "No searches with context.filters.",
 	},
 }

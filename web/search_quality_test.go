@@ -75,9 +75,9 @@ func TestSearchQuality(t *testing.T) {
 
 	t.Run("every card downloads", func(t *testing.T) {
 		for address, start := range map[string]string{
-			"/search?download=queries-with-no-results": "query,searches\r\natlantis,54", "/search?download=click-positions": "position,clicks",
+			"/search?download=queries-with-no-results": "query,searches\natlantis,54", "/search?download=click-positions": "position,clicks",
 			"/search?download=latency": "time,latency_p50,", "/search?download=trend&metric=ctr": "time,ctr,",
-			"?download=top-searches": "query,searches,ctr\r\nrome,219,", "?download=trend&metric=revenue_minor": "time,revenue_minor,",
+			"?download=top-searches": "query,searches,ctr\nrome,219,", "?download=trend&metric=revenue_minor": "time,revenue_minor,",
 		} {
 			assert.Contains(t, v.get(home+address).body, "\ufeff"+start)
 		}
@@ -106,6 +106,6 @@ func TestSearchQuality(t *testing.T) {
 		assert.Regexp(t, `rome 219 [\d.]+% [\d.]+% – `, v.get(home+"/search").text())
 		assert.Contains(t, v.get(home+"?filter=position:1").text(), "This filter is not available")
 		assert.Equal(t, http.StatusForbidden, v.get(home+"/search?download=latency").status)
-		assert.Contains(t, v.get(home+"/explore?metric=latency_p95").text(), "Show the answer The field")
+		assert.Contains(t, v.get(home+"/explore?metric=latency_p95").text(), "latency_ms may not be read")
 	})
 }

@@ -2,10 +2,13 @@ package tenancy
 
 import (
 	"context"
+	"net/url"
 	"regexp"
+	"strings"
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
+	"peerlens/internal/privacy/scan"
 	"peerlens/internal/problem"
 	"peerlens/internal/store"
 )
@@ -49,12 +52,34 @@ func (s *Service) SaveView(ctx context.Context, p auth.Principal, projectID, nam
 			if !localPage.MatchString(page) {
 				return none, problem.Invalid("The page must be one of this project's pages in the console.")
 			}
+			if view.holdsPersonalData() {
+				return none, problem.Invalid("The name or a filter seems to hold personal data, such as an e-mail address, which is never stored.")
+			}
 			if err := insertView(ctx, tx, projectID, view); err != nil {
 				return none, err
 			}
 			r.Detail["view_id"] = view.ID
 			return view, nil
 		})
+}
+
+// holdsPersonalData looks at what a member typed. An address that cannot be read counts as holding some.
+func (v SavedView) holdsPersonalData() bool {
+	_, encoded, _ := strings.Cut(v.Page, "?")
+	parameters, err := url.ParseQuery(encoded)
+	var scanner scan.Scanner
+	for name, values := range parameters {
+		for _, text := range append(values, name) {
+			hint := scan.NoHint
+			if field, _, _ := strings.Cut(text, ":"); strings.HasSuffix(field, "_id") {
+				hint = scan.HintID
+			}
+			if len(scanner.Find(text, hint)) > 0 {
+				return true
+			}
+		}
+	}
+	return err != nil || len(scanner.Find(v.Name, scan.NoHint)) > 0
 }
 
 func insertView(ctx context.Context, tx *store.Tx, projectID string, view SavedView) error {
