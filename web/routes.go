@@ -29,7 +29,7 @@ const get, post = http.MethodGet, http.MethodPost
 func (c *Console) routes() []route {
 	return slices.Concat(
 		c.analyticsRoutes(), c.journeyRoutes(), c.dataRoutes(), c.deliveryRoutes(),
-		c.staffRoutes(), c.settingsRoutes(), c.memberRoutes(), c.referenceRoutes(),
+		c.staffRoutes(), c.settingsRoutes(), c.memberRoutes(), c.auditRoutes(), c.referenceRoutes(),
 	)
 }
 

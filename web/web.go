@@ -56,7 +56,8 @@ func (c *Console) Mount(e *echo.Echo) {
 	for _, rt := range c.routes() {
 		e.Add(rt.method, rt.path, c.signedIn(c.allowed(rt)), page...)
 	}
-	e.Use(missingPages)
+	c.mountBrand(e)
+	e.Use(c.branded, missingPages)
 }
 
 // protect sets the pages' security headers, and refuses a change that another site asks for.

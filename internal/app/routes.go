@@ -32,7 +32,7 @@ func (a *App) routers(o ServeOptions) (public, captureOnly *echo.Echo, err error
 		e.GET("/readyz", a.ready)
 	}
 	(&api.Server{
-		Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Star: a.star(),
+		Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Star: a.Star(),
 		Registry:  a.Registry,
 		Health:    a.Health,
 		Rewrite:   a.Rewrite,

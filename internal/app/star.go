@@ -8,7 +8,8 @@ import (
 	"peerlens/internal/store"
 )
 
-func (a *App) star() *star.Service {
+// Star returns the keeper of the star schema and its reference data.
+func (a *App) Star() *star.Service {
 	return &star.Service{DB: a.DB, Auth: a.Auth, Policies: a.Policies, Warehouse: a.Warehouse}
 }
 
@@ -16,7 +17,7 @@ func (a *App) star() *star.Service {
 func (c *Control) BIAccess() star.Access { return star.Access{Auth: c.Auth, Keys: c.Keys} }
 
 func (a *App) starJobs() []store.Job {
-	jobs := []store.Job{{Name: "star.sync", Every: 10 * time.Second, Run: a.star().Sync}}
+	jobs := []store.Job{{Name: "star.sync", Every: 10 * time.Second, Run: a.Star().Sync}}
 	if a.Engine != nil {
 		gateway := star.Gateway{Access: a.BIAccess(), Engine: a.Engine, EnginePassword: a.enginePassword(engine.BIUser)}
 		jobs = append(jobs, store.Job{Name: "star.gateway", Every: time.Second, Run: gateway.Run})

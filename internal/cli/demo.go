@@ -21,6 +21,9 @@ The demo is ready. You are %[1]s, one of a dozen partners.
   E-mail    %[3]s
   Password  %[4]s
 
+The platform's staff have the same password. As their code, give a recovery code (each works once),
+or add the secret to an authenticator app.
+%[10]s
 Ask the API for the top searches:
 
   curl %[2]s/v1/projects/%[5]s/query -H 'Authorization: Bearer %[6]s' -H 'Content-Type: application/json' -d '{"period":"30d","metrics":["searches","ctr"],"dimensions":["query"],"limit":5}'
@@ -59,16 +62,24 @@ func (c *demoCommand) Run(e *env, parsed *kong.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(e.stderr, "Generating three months of traffic...")
-	d := &demo.Demo{Auth: a.Auth, Tenancy: a.Tenancy, Pipeline: a.Pipeline, Log: a.Log}
+	fmt.Fprintln(e.stderr, "Generating six months of traffic...")
+	d := &demo.Demo{Auth: a.Auth, Tenancy: a.Tenancy, Pipeline: a.Pipeline, Registry: a.Registry, Star: a.Star(), Log: a.Log}
 	access, err := d.Seed(e.ctx)
 	if err != nil {
 		return err
 	}
 	a.Go(d.Flow)
 	fmt.Fprintf(e.stdout, demoWelcome, access.Partner, server.URL, access.Email, access.Password,
-		access.ProjectID, access.ReadKey, access.WriteKey, access.AdminKey, farewell)
+		access.ProjectID, access.ReadKey, access.WriteKey, access.AdminKey, farewell, demoStaff(access.Staff))
 	return server.Wait(e.ctx)
+}
+
+func demoStaff(logins []demo.StaffLogin) string {
+	var text strings.Builder
+	for _, login := range logins {
+		fmt.Fprintf(&text, "\n  Staff     %s\n  Codes     %s\n  Secret    %s\n", login.Email, strings.Join(login.RecoveryCodes[:3], "  "), login.Secret)
+	}
+	return text.String()
 }
 
 // chosen reports whether a flag or its variable was given, rather than left at its default.

@@ -4,13 +4,10 @@ package demo
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,6 +15,8 @@ import (
 	"peerlens/auth"
 	"peerlens/ingest"
 	"peerlens/internal/privacy"
+	"peerlens/internal/registry"
+	"peerlens/internal/star"
 	"peerlens/internal/store"
 	"peerlens/internal/tenancy"
 )
@@ -28,6 +27,8 @@ const (
 	senders = 3
 	// A live session starts every sessionSeconds.
 	sessionSeconds = 4
+	// oddityCount sizes the untidy part of the busiest partner's history.
+	oddityCount = 180
 )
 
 // Demo fills an empty installation. Call Seed once, and then Flow.
@@ -35,6 +36,8 @@ type Demo struct {
 	Auth     *auth.Service
 	Tenancy  *tenancy.Service
 	Pipeline *ingest.Pipeline
+	Registry *registry.Service
+	Star     *star.Service
 	Log      *slog.Logger
 
 	feeds []feed
@@ -46,10 +49,11 @@ type feed struct {
 	project store.Project
 }
 
-// Access is the way in to the busiest partner.
+// Access is the way in to the busiest partner, and to the staff's pages.
 type Access struct {
 	tenancy.Created
 	Partner, Email, Password string
+	Staff                    []StaffLogin
 }
 
 // Seed makes the partners and their history, and returns once all of it can be queried.
@@ -62,7 +66,8 @@ func (d *Demo) Seed(ctx context.Context) (Access, error) {
 	if len(existing) > 0 {
 		return Access{}, errors.New("this installation already has tenants, and the demo only fills an empty one")
 	}
-	access, err := d.createPartners(ctx, time.Now())
+	now := time.Now()
+	access, err := d.createPartners(ctx, now)
 	if err != nil {
 		return Access{}, err
 	}
@@ -71,6 +76,8 @@ func (d *Demo) Seed(ctx context.Context) (Access, error) {
 	for _, f := range d.feeds {
 		group.Go(func() error { return d.sendHistory(sending, f) })
 	}
+	group.Go(func() error { return d.createPeople(sending, &access) })
+	group.Go(func() error { return d.loadReference(sending, now) })
 	if err := group.Wait(); err != nil {
 		return Access{}, err
 	}
@@ -114,13 +121,13 @@ func (d *Demo) createPartners(ctx context.Context, now time.Time) (access Access
 		}
 		d.feeds = append(d.feeds, feed{newTraffic(i, now), project})
 		if i == 0 {
-			access = Access{Created: created, Partner: p.name, Email: "demo@" + p.domain, Password: strings.ToLower(rand.Text()[:20])}
+			access = Access{Created: created, Partner: p.name}
 		}
 	}
-	_, err = d.Auth.CreateUser(ctx, auth.Command(), auth.NewUser{
-		TenantID: access.TenantID, Email: access.Email, Password: access.Password, Role: auth.RoleOwner,
-	})
-	return access, err
+	if d.feeds[0].project, err = d.setPolicy(ctx, d.feeds[0].project); err != nil {
+		return Access{}, err
+	}
+	return access, nil
 }
 
 func (d *Demo) sendHistory(ctx context.Context, f feed) error {
@@ -129,7 +136,10 @@ func (d *Demo) sendHistory(ctx context.Context, f feed) error {
 			return err
 		}
 	}
-	return nil
+	if f.project.ID != d.feeds[0].project.ID {
+		return nil
+	}
+	return d.send(ctx, f.project, f.oddities(f.end, oddityCount))
 }
 
 func (d *Demo) send(ctx context.Context, project store.Project, events []draft) error {
@@ -138,18 +148,15 @@ func (d *Demo) send(ctx context.Context, project store.Project, events []draft) 
 		if err != nil {
 			return err
 		}
-		var refused error
 		for _, e := range part {
 			raw, err := json.Marshal(e)
 			if err != nil {
 				return err
 			}
-			// A visitor to the demo can add rules that reject events. The rest of the batch still goes.
-			if reject := batch.Add(raw); reject != nil {
-				refused = fmt.Errorf("a generated %s event was rejected: %s", e.Name, reject.Detail)
-			}
+			// Some events are made to be rejected, and the ledger shows them.
+			batch.Add(raw)
 		}
-		if err := errors.Join(batch.Commit(ctx), refused); err != nil {
+		if err := batch.Commit(ctx); err != nil {
 			return err
 		}
 	}

@@ -18,16 +18,16 @@ type partner struct {
 
 // partners are the demo's tenants. The first is the one that the visitor signs in to.
 var partners = []partner{
-	{"Larkspur Travel", "larkspur.example", "enterprise", 500, 0.45, 0.47, 0.58, 0.060, 42, []string{"EUR"}},
-	{"Bluefjord Cruises", "bluefjord.example", "enterprise", 95, 0.20, 0.39, 0.44, 0.085, 66, []string{"EUR", "GBP"}},
-	{"Cobblestone City Breaks", "cobblestone.example", "professional", 85, 0.30, 0.51, 0.62, 0.045, 35, []string{"GBP"}},
-	{"Dune & Delta Safaris", "duneanddelta.example", "professional", 50, 0.10, 0.33, 0.36, 0.130, 88, []string{"USD"}},
-	{"Edelpass Alpine Stays", "edelpass.example", "professional", 70, 0.70, 0.44, 0.55, 0.070, 47, []string{"CHF", "EUR"}},
-	{"Ferrywell Island Hopping", "ferrywell.example", "professional", 60, -0.15, 0.41, 0.50, 0.095, 58, []string{"EUR"}},
-	{"Gullwing Getaways", "gullwing.example", "enterprise", 90, 0.25, 0.36, 0.47, 0.075, 51, []string{"USD"}},
-	{"Hearthside Cottages", "hearthside.example", "professional", 55, 0.15, 0.55, 0.66, 0.040, 39, []string{"GBP"}},
-	{"Inkmap Tours", "inkmap.example", "professional", 48, 0.50, 0.30, 0.40, 0.150, 104, []string{"EUR"}},
-	{"Juniper Rail Journeys", "juniperrail.example", "professional", 65, 0.05, 0.43, 0.52, 0.065, 61, []string{"EUR"}},
-	{"Kitebay Resorts", "kitebay.example", "professional", 75, 0.35, 0.38, 0.45, 0.105, 73, []string{"USD", "EUR"}},
-	{"Lanternway Hostels", "lanternway.example", "professional", 52, 0.20, 0.49, 0.60, 0.055, 44, []string{"EUR"}},
+	{"Larkspur Travel", "larkspur.example", "enterprise", 340, 0.45, 0.47, 0.58, 0.060, 42, []string{"EUR"}},
+	{"Bluefjord Cruises", "bluefjord.example", "enterprise", 43, 0.20, 0.39, 0.44, 0.085, 66, []string{"EUR", "GBP"}},
+	{"Cobblestone City Breaks", "cobblestone.example", "professional", 38, 0.30, 0.51, 0.62, 0.045, 35, []string{"GBP"}},
+	{"Dune & Delta Safaris", "duneanddelta.example", "professional", 22, 0.10, 0.33, 0.36, 0.130, 88, []string{"USD"}},
+	{"Edelpass Alpine Stays", "edelpass.example", "professional", 32, 0.70, 0.44, 0.55, 0.070, 47, []string{"CHF", "EUR"}},
+	{"Ferrywell Island Hopping", "ferrywell.example", "professional", 27, -0.15, 0.41, 0.50, 0.095, 58, []string{"EUR"}},
+	{"Gullwing Getaways", "gullwing.example", "enterprise", 40, 0.25, 0.36, 0.47, 0.075, 51, []string{"USD"}},
+	{"Hearthside Cottages", "hearthside.example", "professional", 25, 0.15, 0.55, 0.66, 0.040, 39, []string{"GBP"}},
+	{"Inkmap Tours", "inkmap.example", "professional", 22, 0.50, 0.30, 0.40, 0.150, 104, []string{"EUR"}},
+	{"Juniper Rail Journeys", "juniperrail.example", "professional", 29, 0.05, 0.43, 0.52, 0.065, 61, []string{"EUR"}},
+	{"Kitebay Resorts", "kitebay.example", "professional", 34, 0.35, 0.38, 0.45, 0.105, 73, []string{"USD", "EUR"}},
+	{"Lanternway Hostels", "lanternway.example", "professional", 23, 0.20, 0.49, 0.60, 0.055, 44, []string{"EUR"}},
 }

@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"time"
@@ -70,7 +69,7 @@ func (s *session) click(wanted topic, queryID string, found int) fields {
 	}
 	offer := fields{
 		"query_id": queryID, "product_id": product, "supplier_id": popular(s.random, suppliers),
-		"property_id": fmt.Sprintf("%s-%d", wanted.place, 1+s.random.IntN(4)),
+		"property_id": propertyID(wanted.place, s.random.IntN(len(propertyKinds))),
 	}
 	s.wait(3 * time.Second)
 	s.emit("offer.viewed", offer, nil)

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// historyDays is how far back the demo's traffic goes.
-const historyDays = 100
+// historyDays is how far back the demo's traffic goes: enough to compare 90 days with the 90 before.
+const historyDays = 186
 
 // Traffic by hour of the UTC day and by day of the week from Sunday, each averaging about 1.
 var (

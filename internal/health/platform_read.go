@@ -1,0 +1,88 @@
+package health
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"peerlens/auth"
+	"peerlens/internal/audit"
+	"peerlens/internal/ledger"
+	"peerlens/internal/store"
+)
+
+// Platform is the state of the pipeline over all tenants. It holds counts only.
+type Platform struct {
+	Backlog
+	// Hours are the last 24 hours of arrival and the current one, oldest first.
+	Hours []PlatformHour
+	// Counters are the ledger's, summed over Hours.
+	Counters map[string]int64
+}
+
+// PlatformHour is the ledger's counters for one hour of arrival.
+type PlatformHour struct {
+	Hour     time.Time
+	Counters map[string]int64
+}
+
+// Backlog is the work that waits, however old. A time is zero when nothing of its kind waits.
+type Backlog struct {
+	// InFlight counts the events of the Batches that are acknowledged and not yet loaded.
+	InFlight, Batches int64
+	OldestBatch       store.Time
+	// StaleDays counts the projects' days whose rollups are behind. ChangedProjects have more, not yet counted.
+	StaleDays, ChangedProjects int64
+	OldestStaleDay             store.Time
+	// Rewrites counts unfinished jobs that change stored events.
+	Rewrites      int64
+	OldestRewrite store.Time
+}
+
+const selectBacklog = `SELECT b.*, g.*, r.*, (SELECT count(DISTINCT project_id) FROM gold_changes) AS changed_projects FROM
+	(SELECT CAST(COALESCE(sum(events), 0) AS BIGINT) AS in_flight, count(*) AS batches, COALESCE(min(received_at), 0) AS oldest_batch FROM (
+		SELECT received_at, events FROM batches WHERE first_seq = 0
+		UNION ALL
+		SELECT received_at, events FROM batches WHERE first_seq > (SELECT loaded_seq FROM loader_state)
+	) AS unloaded) AS b,
+	(SELECT count(*) AS stale_days, COALESCE(min(stale_since), 0) AS oldest_stale_day FROM gold_days WHERE version > built_version) AS g,
+	(SELECT count(*) AS rewrites, COALESCE(min(created_at), 0) AS oldest_rewrite FROM rewrites WHERE finished_at = 0) AS r`
+
+// Platform returns the state of the whole pipeline to an operator.
+func (s *Service) Platform(ctx context.Context, p auth.Principal) (Platform, error) {
+	return auth.Read(ctx, s.Auth, p, auth.ManageTenants, "pipeline.read", func(*audit.Record) (state Platform, err error) {
+		if state.Backlog, err = store.Get[Backlog](ctx, s.DB, selectBacklog); err != nil {
+			return state, err
+		}
+		return state, state.readLedger(ctx, s.DB)
+	})
+}
+
+func (p *Platform) readLedger(ctx context.Context, db *store.DB) error {
+	last := db.Now().UTC().Truncate(time.Hour)
+	first := last.Add(-day)
+	for hour := first; !hour.After(last); hour = hour.Add(time.Hour) {
+		p.Hours = append(p.Hours, PlatformHour{hour, map[string]int64{}})
+	}
+	// Naming the projects lets the database use the ledger's key.
+	rows, err := store.All[struct {
+		Hour    store.Time
+		Counter string
+		Total   int64
+	}](ctx, db, `SELECT hour, counter, CAST(sum(total) AS BIGINT) AS total FROM ledger
+		WHERE project_id IN (SELECT id FROM projects) AND hour BETWEEN $1 AND $2 GROUP BY hour, counter`, store.At(first), store.At(last))
+	p.Counters = map[string]int64{}
+	for _, row := range rows {
+		hour := p.Hours[row.Hour.Time().Sub(first)/time.Hour]
+		hour.Counters[row.Counter] += row.Total
+		p.Counters[row.Counter] += row.Total
+		if strings.HasPrefix(row.Counter, ledger.Rejected) {
+			hour.Counters[AllRejected] += row.Total
+			p.Counters[AllRejected] += row.Total
+		}
+	}
+	return err
+}
+
+// AllRejected is the counter that sums the rejects of every reason.
+const AllRejected = "rejected"

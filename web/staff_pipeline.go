@@ -1,0 +1,103 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"peerlens/internal/health"
+	"peerlens/internal/ledger"
+	"peerlens/internal/store"
+	"peerlens/web/ui"
+)
+
+// staffCheck is one part of the pipeline and how it fares.
+type staffCheck struct {
+	part          string
+	tone          ui.Tone
+	state, detail string
+}
+
+func (c *Console) showStaffPipeline(r *request) error {
+	state, err := c.Health.Platform(r.ctx, r.principal)
+	if err != nil {
+		return err
+	}
+	if r.wantsCSV() != "" {
+		table := [][]any{{"hour", ledger.Received, ledger.Stored, ledger.Repeats, health.AllRejected}}
+		for _, h := range state.Hours {
+			n := h.Counters
+			table = append(table, []any{h.Hour.Format(time.RFC3339), n[ledger.Received], n[ledger.Stored], n[ledger.Repeats], n[health.AllRejected]})
+		}
+		return r.sendTable("pipeline", table)
+	}
+	checks := []staffCheck{
+		staffPing(r.ctx, "Control database", c.Health.DB.Ping),
+		staffPing(r.ctx, "Warehouse", c.Query.Ping),
+		staffBacklog("Loader", r.now, state.OldestBatch, time.Minute, "Batches waiting: "+staffCount(state.Batches)),
+		staffRollups(r.now, state.Backlog),
+		staffBacklog("Rewrite jobs", r.now, state.OldestRewrite, 6*time.Hour, "Running: "+staffCount(state.Rewrites)),
+	}
+	return r.page(http.StatusOK, "Pipeline", staffPipelinePage(r, state, checks))
+}
+
+func staffPing(ctx context.Context, part string, ping func(context.Context) error) staffCheck {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	start := time.Now()
+	if ping(ctx) != nil {
+		return staffCheck{part, ui.Bad, "Not answering", "A test request failed."}
+	}
+	return staffCheck{part, ui.Good, "Answering", fmt.Sprintf("Answered in %d ms.", max(1, time.Since(start).Milliseconds()))}
+}
+
+// staffBacklog judges waiting work by the age of its oldest item.
+func staffBacklog(part string, now time.Time, oldest store.Time, patience time.Duration, size string) staffCheck {
+	if oldest == 0 {
+		return staffCheck{part, ui.Good, "Up to date", "Nothing is waiting."}
+	}
+	age := now.Sub(oldest.Time())
+	check := staffCheck{part, ui.Info, "Working", size + ". The oldest came " + ui.Ago(age) + "."}
+	if age > patience {
+		check.tone, check.state = ui.Warn, "Behind"
+	}
+	return check
+}
+
+func staffRollups(now time.Time, b health.Backlog) staffCheck {
+	if b.StaleDays == 0 && b.ChangedProjects > 0 {
+		return staffCheck{"Rollups", ui.Info, "Working", "Projects with new events: " + staffCount(b.ChangedProjects) + "."}
+	}
+	return staffBacklog("Rollups", now, b.OldestStaleDay, 48*time.Hour, "Days to build, which answer from the events meanwhile: "+staffCount(b.StaleDays))
+}
+
+func staffPipelineStats(state health.Platform) []ui.Stat {
+	return []ui.Stat{
+		{Label: "Received", Value: staffCount(state.Counters[ledger.Received])},
+		{Label: "Stored", Value: staffCount(state.Counters[ledger.Stored]), Note: "Repeats dropped: " + staffCount(state.Counters[ledger.Repeats])},
+		{Label: "Rejected", Value: staffCount(state.Counters[health.AllRejected])},
+		{Label: "In flight", Value: staffCount(state.InFlight), Note: "On disk, waiting to be loaded"},
+	}
+}
+
+func staffPipelineChart(state health.Platform) ui.Chart {
+	layout := bucketLayouts["hour"]
+	chart := ui.Chart{Title: "Events by hour of arrival (UTC)", Format: ui.Count, Unfinished: true}
+	received, rejected := ui.Series{Name: "Received"}, ui.Series{Name: "Rejected"}
+	for _, h := range state.Hours {
+		chart.Buckets = append(chart.Buckets, ui.Bucket{Tick: h.Hour.Format(layout.Tick), Title: h.Hour.Format(layout.Title)})
+		received.Values = append(received.Values, new(float64(h.Counters[ledger.Received])))
+		rejected.Values = append(rejected.Values, new(float64(h.Counters[health.AllRejected])))
+	}
+	chart.Series = []ui.Series{received, rejected}
+	return chart
+}
+
+// staffRejectCounters returns the counter of each reason for which events were rejected.
+func staffRejectCounters(state health.Platform) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(state.Counters)), func(name string) bool { return !strings.HasPrefix(name, ledger.Rejected) })
+}
