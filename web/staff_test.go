@@ -92,13 +92,18 @@ func TestStaffCreateAndChangeATenant(t *testing.T) {
 		require.NotNil(t, found, p.text())
 		return found[1]
 	}
+	linkFor := func(p page) string {
+		link, err := s.Auth.PeekLink(t.Context(), find(`http://\S+[/=](\S+)`, p))
+		require.NoError(t, err)
+		return link.Email
+	}
 	assert.Contains(t, operator.post("/staff/tenants", url.Values{"name": {"Kept"}, "plan": {"none"}}).body, `value="Kept"`)
 	assert.Contains(t, operator.post("/staff/tenants", url.Values{"name": {"Other"}, "plan": {"free"}, "email": {"no"}}).text(), "ADMIN_KEY=")
 
 	made := operator.post("/staff/tenants", url.Values{"name": {"<b>Alpine"}, "plan": {"free"}, "email": {"owner@alpine.example"}})
 	key, path := find(`ADMIN_KEY=(\S+)`, made), "/staff/tenants/"+find(`(ten_\w+)`, made)
 	assert.NotContains(t, made.body, "<b>")
-	assert.Equal(t, http.StatusOK, newVisitor(t, s).get(find(`http://[^/]+(\S+)`, made)).status)
+	assert.Equal(t, "owner@alpine.example", linkFor(made))
 	assert.NotContains(t, operator.get(path).body, key)
 
 	assert.Equal(t, http.StatusBadRequest, operator.post(path, url.Values{"name": {"Alpine"}, "plan": {"starter"}, "peer_group": {"No!"}}).status)
@@ -110,7 +115,7 @@ func TestStaffCreateAndChangeATenant(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, http.StatusNotFound, operator.post(path+"/users/"+user.ID+"/reset", nil).status)
 	reset := operator.post(fmt.Sprintf("/staff/tenants/%s/users/%s/reset", n.TenantID, user.ID), nil)
-	assert.Equal(t, http.StatusOK, newVisitor(t, s).get(find(`http://[^/]+(\S+)`, reset)).status)
+	assert.Equal(t, user.Email, linkFor(reset))
 }
 
 func TestBrowserStaffRunThePlatform(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"peerlens/auth"
+	"peerlens/exports/bulk"
 	"peerlens/ingest"
 	"peerlens/internal/privacy"
 	"peerlens/internal/registry"
@@ -38,6 +39,7 @@ type Demo struct {
 	Pipeline *ingest.Pipeline
 	Registry *registry.Service
 	Star     *star.Service
+	Bulk     *bulk.Service
 	Log      *slog.Logger
 
 	feeds []feed
@@ -81,7 +83,10 @@ func (d *Demo) Seed(ctx context.Context) (Access, error) {
 	if err := group.Wait(); err != nil {
 		return Access{}, err
 	}
-	return access, d.Pipeline.Drain(ctx)
+	if err := d.Pipeline.Drain(ctx); err != nil {
+		return Access{}, err
+	}
+	return access, d.leaveTraces(ctx)
 }
 
 // Flow sends live traffic until ctx ends. Every other new session is the busiest partner's.
