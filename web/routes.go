@@ -29,7 +29,8 @@ const get, post = http.MethodGet, http.MethodPost
 func (c *Console) routes() []route {
 	return slices.Concat(
 		c.analyticsRoutes(), c.journeyRoutes(), c.dataRoutes(), c.deliveryRoutes(),
-		c.staffRoutes(), c.settingsRoutes(), c.memberRoutes(), c.auditRoutes(), c.referenceRoutes(),
+		c.staffRoutes(), c.settingsRoutes(), c.lifecycleRoutes(),
+		c.usageRoutes(), c.paymentRoutes(), c.memberRoutes(), c.auditRoutes(), c.referenceRoutes(),
 	)
 }
 

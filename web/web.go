@@ -15,7 +15,11 @@ import (
 	"peerlens/exports"
 	"peerlens/exports/bulk"
 	"peerlens/exports/webhook"
+	"peerlens/internal/billing"
+	"peerlens/internal/erasure"
 	"peerlens/internal/health"
+	"peerlens/internal/lifecycle"
+	"peerlens/internal/payments"
 	"peerlens/internal/problem"
 	"peerlens/internal/registry"
 	"peerlens/internal/rewrite"
@@ -29,16 +33,20 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // Console serves the pages.
 type Console struct {
-	Auth     *auth.Service
-	Tenancy  *tenancy.Service
-	Query    *query.Service
-	Exports  *exports.Service
-	Registry *registry.Service
-	Health   *health.Service
-	Rewrite  *rewrite.Service
-	Webhook  *webhook.Service
-	Bulk     *bulk.Service
-	Log      *slog.Logger
+	Auth      *auth.Service
+	Tenancy   *tenancy.Service
+	Query     *query.Service
+	Exports   *exports.Service
+	Registry  *registry.Service
+	Health    *health.Service
+	Rewrite   *rewrite.Service
+	Webhook   *webhook.Service
+	Bulk      *bulk.Service
+	Erasure   *erasure.Service
+	Lifecycle *lifecycle.Service
+	Billing   *billing.Service
+	Payments  *payments.Service
+	Log       *slog.Logger
 	// Specification is openapi.yaml.
 	Specification []byte
 }

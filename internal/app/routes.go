@@ -45,7 +45,8 @@ func (a *App) routers(o ServeOptions) (public, captureOnly *echo.Echo, err error
 	}).Mount(public)
 	(&web.Console{
 		Auth: a.Auth, Tenancy: a.Tenancy, Query: a.Query, Exports: a.Exports, Registry: a.Registry, Health: a.Health,
-		Rewrite: a.Rewrite, Webhook: a.Webhook, Bulk: a.Bulk, Log: a.Log, Specification: a.Specification,
+		Rewrite: a.Rewrite, Webhook: a.Webhook, Bulk: a.Bulk, Erasure: a.Erasure, Lifecycle: a.Lifecycle,
+		Billing: a.Billing, Payments: a.Payments, Log: a.Log, Specification: a.Specification,
 	}).Mount(public)
 	public.GET("/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", a.Specification) })
 	return public, captureOnly, nil
