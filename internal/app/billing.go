@@ -5,6 +5,6 @@ import (
 	"peerlens/internal/store"
 )
 
-func (a *App) newBilling() *billing.Service { return &billing.Service{} }
+func (a *App) newBilling() *billing.Service { return billing.New(a.DB, a.Auth, a.Plans, a.Log) }
 
 func (a *App) billingJobs() []store.Job { return nil }

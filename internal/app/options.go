@@ -77,9 +77,10 @@ func readConfig(dir string) (Config, error) {
 func (c *Config) override(text []byte) error {
 	file := struct {
 		Plans         map[string]yaml.Node `yaml:"plans"`
+		Currency      string               `yaml:"currency"`
 		DomainEvents  *[]string            `yaml:"domain_events"`
 		ReviewWebhook *health.Webhook      `yaml:"review_webhook"`
-	}{DomainEvents: &c.DomainEvents}
+	}{Currency: plan.DefaultCurrency, DomainEvents: &c.DomainEvents}
 	if err := decodeStrictly(text, &file); err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func (c *Config) override(text []byte) error {
 		}
 		c.Plans[name] = p
 	}
-	return nil
+	return c.Plans.SetCurrency(file.Currency)
 }
 
 func decodeStrictly(text []byte, into any) error {
