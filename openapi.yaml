@@ -1964,6 +1964,9 @@ components:
         history_months: {type: integer}
         events_per_month: {type: integer, format: int64}
         events_per_second: {type: integer}
+        price_minor: {type: integer, format: int64, description: "The price of a whole month, in minor units."}
+        overage_per_million_minor: {type: integer, format: int64, description: The price of a million events past the allowance.}
+        currency: {type: string, example: USD}
         features: {type: array, items: {type: string}}
     Project:
       type: object
