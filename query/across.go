@@ -16,7 +16,11 @@ const MinGroupTenants = 10
 const actionAcross = "query.across"
 
 // across is the projects that a question of staff's covers.
-type across struct{ projects []string }
+type across struct {
+	projects []string
+	// shortened lists those of them whose tenant has a RetentionDays, by that number.
+	shortened map[int][]string
+}
 
 // AskAcross answers a question of staff's over all tenants, under one of their purposes. Each metric in
 // each row needs events from MinGroupTenants tenants, and is otherwise null; a group with no metric left is absent.
@@ -63,6 +67,7 @@ func (c *checked) chooseProjects(ctx context.Context, sc *scope) error {
 	if err != nil {
 		return err
 	}
+	sc.across.shortened = map[int][]string{}
 	for _, project := range projects {
 		policy, err := sc.service.policies.For(ctx, project)
 		if err != nil {
@@ -72,6 +77,9 @@ func (c *checked) chooseProjects(ctx context.Context, sc *scope) error {
 		if own.permit(&scope{policy: policy, purpose: sc.purpose}) == nil {
 			sc.across.projects = append(sc.across.projects, project.ID)
 			c.minActors = max(c.minActors, own.minActors)
+			if days := project.RetentionDays; days > 0 {
+				sc.across.shortened[days] = append(sc.across.shortened[days], project.ID)
+			}
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"peerlens/internal/gold"
+	"peerlens/internal/warehouse"
 	"peerlens/query/internal/reader"
 )
 
@@ -38,7 +39,7 @@ func (a *asking) goldCells(ctx context.Context, c checked, p pass) (cells []cell
 		return nil, false, nil
 	}
 	view, err := gold.Current(ctx, sc.service.db, sc.project.ID, p.span.stretch(), sc.now, c.facts().Linked())
-	d := divide(p, rollups[0], view.Builds)
+	d := divide(p, rollups[0], sc.unexpired(view.Builds))
 	if err != nil || len(d.builds) == 0 {
 		return nil, false, err
 	}
@@ -49,6 +50,15 @@ func (a *asking) goldCells(ctx context.Context, c checked, p pass) (cells []cell
 		sc.note("rollup", d.rollup.Name)
 	}
 	return cells, used, err
+}
+
+// unexpired leaves out the days that, with their neighbours, reach back past a tenant's shortened retention.
+// Builds know only of the classes.
+func (sc *scope) unexpired(builds []warehouse.DayBuild) []warehouse.DayBuild {
+	days := sc.project.RetentionDays
+	return slices.DeleteFunc(builds, func(b warehouse.DayBuild) bool {
+		return days > 0 && (b.Day-1)*warehouse.DayMS < sc.keptSince(days).UnixMilli()
+	})
 }
 
 func (a *asking) selectCells(ctx context.Context, s reader.Statement) (cells []cell, err error) {

@@ -5,6 +5,11 @@ import (
 	"peerlens/internal/store"
 )
 
-func (a *App) newLifecycle() *lifecycle.Service { return &lifecycle.Service{} }
+func (a *App) newLifecycle() *lifecycle.Service {
+	return &lifecycle.Service{
+		DB: a.DB, Auth: a.Auth, Journal: a.Journal, Warehouse: a.Warehouse, Pipeline: a.Pipeline, Gold: a.Gold(), Log: a.Log,
+		RemakeFiles: a.Bulk.Remake, SweepFiles: a.Bulk.Sweep, SyncStar: a.star().Sync,
+	}
+}
 
-func (a *App) lifecycleJobs() []store.Job { return nil }
+func (a *App) lifecycleJobs() []store.Job { return a.Lifecycle.Jobs() }

@@ -15,9 +15,17 @@ const grace = 2 * time.Minute
 // Invalidate deletes the rollups that depend on a project's events from from to to, and defeats any build
 // of them that has started. Call it after changing or deleting those events in silver. The job builds the days again.
 func (k Keeper) Invalidate(ctx context.Context, projectID string, from, to time.Time) error {
+	if err := k.Discard(ctx, projectID, from, to); err != nil {
+		return err
+	}
+	return k.Sweep(ctx)
+}
+
+// Discard is Invalidate without the Sweep, so that many ranges can share one.
+func (k Keeper) Discard(ctx context.Context, projectID string, from, to time.Time) error {
 	const days = ` WHERE project_id = $1 AND day BETWEEN $2 AND $3`
 	args := []any{projectID, dayOf(from.UnixMilli()) - 1, dayOf(to.UnixMilli()) + 1}
-	if err := k.DB.Tx(ctx, func(tx *store.Tx) error {
+	return k.DB.Tx(ctx, func(tx *store.Tx) error {
 		for _, statement := range []string{
 			// First, so that a build which is being published has either finished or lost.
 			`UPDATE gold_discards SET due_at = 0` + days,
@@ -32,10 +40,7 @@ func (k Keeper) Invalidate(ctx context.Context, projectID string, from, to time.
 			}
 		}
 		return nil
-	}); err != nil {
-		return err
-	}
-	return k.Sweep(ctx)
+	})
 }
 
 // Sweep deletes the rows of every discard that is due.

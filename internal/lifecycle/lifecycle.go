@@ -1,5 +1,110 @@
-// Package lifecycle is described by its service.
+// Package lifecycle removes data when its time is up, and when its project or tenant is deleted.
+//
+// Neither waits for the disk to hide anything: the query layer leaves out expired events, and a deletion removes
+// its project or tenant from the control database in the request itself. The rest is durable work in the background,
+// a Run or a Deletion, which is done once the warehouse's replaced parts have left the disk.
+// Each step is safe to repeat, and takes the lease that every change to stored events takes.
 package lifecycle
 
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"peerlens/auth"
+	"peerlens/ingest"
+	"peerlens/internal/gold"
+	"peerlens/internal/journal"
+	"peerlens/internal/store"
+	"peerlens/internal/warehouse"
+)
+
 // Service is what the API and the console call.
-type Service struct{}
+type Service struct {
+	DB        *store.DB
+	Auth      *auth.Service
+	Journal   journal.Journal
+	Warehouse *warehouse.Warehouse
+	Pipeline  *ingest.Pipeline
+	Gold      gold.Keeper
+	Log       *slog.Logger
+	// RemakeFiles deletes a project's export files of a range, and has them made again.
+	RemakeFiles func(ctx context.Context, projectID string, from, to time.Time) error
+	// SweepFiles deletes the files of exports that no longer exist.
+	SweepFiles func(context.Context) error
+	// SyncStar brings the star schema's copies of tenants and projects up to date.
+	SyncStar func(context.Context) error
+}
+
+// Status is how far a Run or a Deletion has come.
+type Status string
+
+// The statuses, in order. Only a Run counts.
+const (
+	Counting Status = "counting"
+	Deleting Status = "deleting"
+	Purging  Status = "purging"
+	Done     Status = "done"
+)
+
+var errDetached = errors.New("the warehouse has detached parts, which may hold removed events; attach or drop them")
+
+// Jobs returns the background work.
+func (s *Service) Jobs() []store.Job {
+	return []store.Job{
+		{Name: "lifecycle.delete", Every: 2 * time.Second, Run: s.advanceDeletions},
+		{Name: "lifecycle.expire", Every: 10 * time.Second, Run: s.expireWhenDue},
+	}
+}
+
+// Settle makes one run of retention and finishes every deletion, alone or beside a server.
+// It returns once what they removed has left the disk.
+func (s *Service) Settle(ctx context.Context) error {
+	if err := s.Expire(ctx); err != nil {
+		return err
+	}
+	for {
+		if err := errors.Join(s.advanceDeletions(ctx), s.finishRuns(ctx)); err != nil {
+			return err
+		}
+		left, err := store.Get[int](ctx, s.DB, `SELECT (SELECT count(*) FROM deletions WHERE finished_at = 0)
+			+ (SELECT count(*) FROM retention_runs WHERE status = $1)`, Purging)
+		if err != nil || left == 0 {
+			return err
+		}
+		time.Sleep(500 * time.Millisecond)
+	}
+}
+
+// loaded says which batches the loader is done with. The reads are in an order that errs towards fewer.
+func (s *Service) loaded(ctx context.Context) (l warehouse.Loaded, err error) {
+	settled := store.At(s.DB.Now().Add(-ingest.CommitBound))
+	last, err := store.Get[string](ctx, s.DB, `SELECT coalesce(max(id), '') FROM batches`)
+	if err != nil {
+		return l, err
+	}
+	waiting, err := store.Get[struct {
+		ID         string
+		ReceivedAt store.Time
+	}](ctx, s.DB, `SELECT coalesce(min(id), '') AS id, coalesce(min(received_at), $1) AS received_at FROM (
+		SELECT id, received_at FROM batches WHERE first_seq = 0
+		UNION ALL SELECT id, received_at FROM batches WHERE first_seq > (SELECT loaded_seq FROM loader_state)) AS unloaded`, settled)
+	if err == nil && waiting.ID != "" {
+		last, err = store.Get[string](ctx, s.DB, `SELECT coalesce(max(id), '') FROM batches WHERE id < $1 AND id <= $2`, waiting.ID, last)
+	}
+	return warehouse.Loaded{Before: min(settled, waiting.ReceivedAt).Time(), ThroughID: last}, err
+}
+
+// gone reports whether all of some replaced parts have left the disk.
+func (s *Service) gone(ctx context.Context, parts []string) (bool, error) {
+	detached, err := s.Warehouse.ClearDetached(ctx)
+	if err != nil {
+		return false, err
+	} else if detached > 0 {
+		return false, errDetached
+	}
+	onDisk, err := s.Warehouse.AllReplacedParts(ctx)
+	return err == nil && !slices.ContainsFunc(onDisk, func(part string) bool { return slices.Contains(parts, part) }), err
+}

@@ -39,6 +39,8 @@ type partnerVersion struct {
 type projectRecord struct {
 	Shown   []string       `json:"shown"`
 	History []projectState `json:"history"`
+	// RetentionDays is the tenant's.
+	RetentionDays int `json:"retention_days"`
 }
 
 type projectState struct {
@@ -58,6 +60,7 @@ func (p *pass) copyAccounts(ctx context.Context) error {
 	for _, project := range projects {
 		var record projectRecord
 		p.get("project", project.ID, &record)
+		record.RetentionDays = project.RetentionDays
 		record.observe(project, store.At(p.DB.Now()))
 		if record.Shown, err = p.shownFields(ctx, project); err != nil {
 			return err

@@ -13,7 +13,7 @@ import (
 
 // ReaderTables are the tables that the query layer reads. Each has a tenant_id column, a row filter on it,
 // and one row of CanaryTenant.
-var ReaderTables = []string{"silver", "gold"}
+var ReaderTables = []string{"silver", "gold", "totals"}
 
 // SharedTables hold the operator's reference data, which every tenant's questions may use.
 var SharedTables = []string{"property_versions", "supplier_versions", "currency_rates"}

@@ -114,8 +114,10 @@ WITH
             if(has(shown, 'attributes.success'), JSONExtractRaw(attributes, 'success'), '') AS success,
             if(has(shown, 'attributes.rating'), toFloat64OrNull(JSONExtractRaw(attributes, 'rating')), NULL) AS rating
         FROM kept
-        JOIN (SELECT key AS project_id, JSONExtract(body, 'shown', 'Array(String)') AS shown FROM star_copies FINAL
-            WHERE kind = 'project' AND hasAll(shown, ['event_name', 'occurred_at'])) AS projects USING project_id)
+        JOIN (SELECT key AS project_id, JSONExtract(body, 'shown', 'Array(String)') AS shown,
+                JSONExtractInt(body, 'retention_days') AS retention_days FROM star_copies FINAL
+            WHERE kind = 'project' AND hasAll(shown, ['event_name', 'occurred_at'])) AS projects USING project_id
+        WHERE retention_days = 0 OR occurred_at >= subtractDays(now('UTC'), retention_days))
 SELECT e.hour AS hour, e.date_key AS date_key, partner.tenant_key AS tenant_key, partner.partner_key AS partner_key,
     if(own.event_schema_key != 0, own.event_schema_key, builtin.event_schema_key) AS event_schema_key,
     if(event_schema_key != 0, e.sent_name, 'other') AS event_name, e.event_type AS event_type, e.event_class AS event_class,

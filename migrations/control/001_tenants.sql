@@ -4,16 +4,16 @@ CREATE TABLE tenants (
     name              TEXT NOT NULL,
     plan              TEXT NOT NULL,
     -- If not 0, no event is kept for longer, whatever its class.
-    retention_days BIGINT NOT NULL DEFAULT 0,
+    retention_days    BIGINT NOT NULL DEFAULT 0,
     ml_training       BOOLEAN NOT NULL DEFAULT FALSE,
     peer_group        TEXT NOT NULL DEFAULT 'default',
     benchmark_opt_out BOOLEAN NOT NULL DEFAULT FALSE,
     created_at        BIGINT NOT NULL
 );
 
--- Every plan that a tenant has had, and from when.
+-- Every plan that a tenant has had, and from when. Its last bill needs them, so they outlive it.
 CREATE TABLE tenant_plans (
-    tenant_id TEXT NOT NULL REFERENCES tenants (id) ON DELETE CASCADE,
+    tenant_id TEXT NOT NULL,
     since     BIGINT NOT NULL,
     plan      TEXT NOT NULL,
     PRIMARY KEY (tenant_id, since)

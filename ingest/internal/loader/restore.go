@@ -20,10 +20,11 @@ type Restoration struct {
 	From, To  time.Time
 }
 
-// loadedBatch is a batch whose load has finished.
+// loadedBatch is a batch whose load has finished, of a project that has not been deleted.
 type loadedBatch struct {
 	ID, Repeats             string
 	FirstSeq, Events, Bytes uint64
+	RetentionDays           int
 }
 
 // Restore inserts the events that bronze holds and silver has lost, under their own sequence numbers,
@@ -56,7 +57,8 @@ func (l *Loader) restore(ctx context.Context, r Restoration) (restored int, err 
 		return 0, err
 	}
 	for after := uint64(0); ; {
-		batches, err := store.All[loadedBatch](ctx, l.db, `SELECT id, repeats, first_seq, events, bytes FROM batches
+		batches, err := store.All[loadedBatch](ctx, l.db, `SELECT b.id, repeats, first_seq, events, bytes, t.retention_days
+			FROM batches b JOIN projects p ON p.id = b.project_id JOIN tenants t ON t.id = p.tenant_id
 			WHERE first_seq > $1 AND first_seq <= $2 AND ($3 = '' OR project_id = $3) ORDER BY first_seq LIMIT $4`,
 			after, s.LoadedSeq, r.ProjectID, maxLoadBatches)
 		if err != nil || len(batches) == 0 {
@@ -105,7 +107,7 @@ func (l *Loader) readKept(ctx context.Context, batches []loadedBatch, r Restorat
 		repeats := new(big.Int).SetBytes(bitmap)
 		for _, e := range stored[b.ID].Events {
 			at := time.UnixMilli(e.OccurredAt)
-			if repeats.Bit(int(e.Seq)) == 0 && !at.Before(e.Retention.Oldest(now)) && !at.Before(r.From) && at.Before(r.To) {
+			if repeats.Bit(int(e.Seq)) == 0 && !at.Before(e.Retention.OldestWithin(now, b.RetentionDays)) && !at.Before(r.From) && at.Before(r.To) {
 				e.Seq += b.FirstSeq
 				events = append(events, e)
 			}

@@ -1,0 +1,169 @@
+package lifecycle
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"peerlens/internal/audit"
+	"peerlens/internal/privacy/schema"
+	"peerlens/internal/store"
+	"peerlens/internal/warehouse"
+)
+
+var (
+	removedEvents = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "peerlens_retention_removed_events_total", Help: "Expired events that have left the disk, by retention class.",
+	}, []string{"class"})
+	lastRunTime = promauto.NewGauge(prometheus.GaugeOpts{
+		Name: "peerlens_retention_last_run_timestamp_seconds", Help: "When the latest finished run of retention started.",
+	})
+)
+
+// execute counts the run's events into the totals, and then deletes them from every layer.
+func (s *Service) execute(ctx context.Context, r run) error {
+	if r.Status == Counting {
+		if err := s.count(ctx, r); err != nil {
+			return err
+		}
+	}
+	if err := s.Warehouse.ExpireSilver(ctx, r.expiry()); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context, run) error{s.expireDerived, s.expireBronze, s.prune} {
+		if err := step(ctx, r); err != nil {
+			return err
+		}
+	}
+	replaced, err := s.Warehouse.ReplacedParts(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = s.DB.Exec(ctx, `UPDATE retention_runs SET status = $2, replaced_parts = $3 WHERE number = $1 AND status = $4`,
+		r.Number, Purging, store.JSON[[]string]{V: replaced}, Deleting)
+	return err
+}
+
+func (s *Service) count(ctx context.Context, r run) error {
+	var names []string
+	for _, b := range schema.Builtins() {
+		names = append(names, b.Name)
+	}
+	if err := s.Warehouse.CountExpired(ctx, r.expiry(), names); err != nil {
+		return err
+	}
+	removals, err := s.Warehouse.Removals(ctx, r.Number)
+	if err != nil {
+		return err
+	}
+	return s.DB.Tx(ctx, func(tx *store.Tx) error {
+		mine, err := tx.Exec(ctx, `UPDATE retention_runs SET status = $2 WHERE number = $1 AND status = $3`, r.Number, Deleting, Counting)
+		if err != nil || mine == 0 {
+			return err
+		}
+		for _, m := range removals {
+			if _, err := tx.Exec(ctx, `INSERT INTO retention_removals (run, project_id, retention_class, events)
+				SELECT CAST($1 AS BIGINT), id, CAST($3 AS TEXT), CAST($4 AS BIGINT) FROM projects WHERE id = $2`,
+				r.Number, m.ProjectID, m.Class, m.Events); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// expireDerived deletes the rollups and export files of the days that lost events. The totals name those days,
+// also after a crash that came when silver no longer could.
+func (s *Service) expireDerived(ctx context.Context, r run) error {
+	removals, err := s.Warehouse.Removals(ctx, r.Number)
+	if err != nil || len(removals) == 0 {
+		return err
+	}
+	for _, m := range removals {
+		var stretches []warehouse.Stretch
+		for _, day := range slices.Sorted(slices.Values(m.Days)) {
+			stretches = warehouse.AddStretch(stretches, warehouse.Stretch{From: day * warehouse.DayMS, To: (day + 1) * warehouse.DayMS})
+		}
+		for _, days := range stretches {
+			from, to := time.UnixMilli(days.From), time.UnixMilli(days.To-1)
+			if err := s.Gold.Discard(ctx, m.ProjectID, from, to); err != nil {
+				return err
+			}
+			if err := s.RemakeFiles(ctx, m.ProjectID, from, to); err != nil {
+				return err
+			}
+		}
+	}
+	if err := s.Warehouse.AwaitGoldBuilds(ctx); err != nil {
+		return err
+	}
+	return s.Gold.Sweep(ctx)
+}
+
+// finishRuns ends the runs whose replaced parts have left the disk.
+func (s *Service) finishRuns(ctx context.Context) error {
+	runs, err := store.All[run](ctx, s.DB, selectRuns+`WHERE status = $1 ORDER BY number`, Purging)
+	if err != nil {
+		return err
+	}
+	for _, r := range runs {
+		if gone, err := s.gone(ctx, r.ReplacedParts.V); err != nil || !gone {
+			return err
+		}
+		if err := s.finishRun(ctx, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) finishRun(ctx context.Context, r run) error {
+	removals, err := s.Warehouse.Removals(ctx, r.Number)
+	if err != nil {
+		return err
+	}
+	var mine int64
+	if err := s.DB.Tx(ctx, func(tx *store.Tx) (err error) {
+		mine, err = tx.Exec(ctx, `UPDATE retention_runs SET status = $2, replaced_parts = '[]', finished_at = $3 WHERE number = $1 AND status = $4`,
+			r.Number, Done, store.At(tx.Now()), Purging)
+		if err != nil || mine == 0 {
+			return err
+		}
+		return s.auditRun(ctx, tx, r, removals)
+	}); err != nil || mine == 0 {
+		return err
+	}
+	var events int64
+	for _, m := range removals {
+		events += m.Events
+		removedEvents.WithLabelValues(m.Class).Add(float64(m.Events))
+	}
+	lastRunTime.Set(float64(r.StartedAt.Time().Unix()))
+	s.Log.InfoContext(ctx, "dwh.retention.executed", "run", r.Number, "events", events, "ms", s.DB.Now().Sub(r.StartedAt.Time()).Milliseconds())
+	return nil
+}
+
+// auditRun writes an entry on the chain of each tenant that lost events, and their sum on the platform's.
+func (s *Service) auditRun(ctx context.Context, tx *store.Tx, r run, removals []warehouse.Removal) error {
+	counts := map[string]map[string]int64{}
+	for _, m := range removals {
+		for _, chain := range []string{audit.Platform, m.TenantID} {
+			if counts[chain] == nil {
+				counts[chain] = map[string]int64{}
+			}
+			counts[chain][m.Class] += m.Events
+		}
+	}
+	for _, chain := range slices.Sorted(maps.Keys(counts)) {
+		if err := s.Auth.Audit.AppendTx(ctx, tx, audit.Record{
+			Chain: chain, Actor: "retention", Action: "retention.execute", Detail: map[string]any{"run": r.Number, "events": counts[chain]},
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
