@@ -11,10 +11,12 @@ import (
 // Kept gives the control tables whose rows outlive their project or tenant, each with the reason.
 // Deletion empties every other table that has a project_id or a tenant_id.
 var Kept = map[string]string{
-	"audit_entries": "the audit chain must verify",
-	"deletions":     "the record of the deletion itself",
-	"ledger":        "a bill needs the counts",
-	"tenant_plans":  "a bill needs the plans",
+	"audit_entries":      "the audit chain must verify",
+	"deletions":          "the record of the deletion itself",
+	"ledger":             "a bill needs the counts",
+	"tenant_plans":       "a bill needs the plans",
+	"billing_statements": "they are the operator's accounts",
+	"usage_days":         "a deleted project's usage still counts for its tenant, and goes with the tenant",
 }
 
 // advanceDeletions takes each unfinished deletion one step further.

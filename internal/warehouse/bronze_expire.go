@@ -104,7 +104,7 @@ func (w *Warehouse) expireBatches(ctx context.Context, x Expiry, ids []string) e
 			b.Version++
 			changed = append(changed, b)
 		}
-		bounds = append(bounds, []any{time.UnixMilli(b.ReceivedAt).UTC(), b.ID, b.TenantID, b.ProjectID, earliestByClass(b.Events)})
+		bounds = append(bounds, []any{time.UnixMilli(b.ReceivedAt).UTC().Format(time.DateOnly), b.ID, b.TenantID, b.ProjectID, earliestByClass(b.Events)})
 	}
 	if len(changed) > 0 {
 		if err := w.AppendBronze(ctx, changed); err != nil {
