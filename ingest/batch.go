@@ -89,6 +89,12 @@ func (b *Batch) Commit(ctx context.Context) error {
 	b.reportValidated(ctx)
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
+	// The policy is looked up again, since an erasure or a rotation may have come while the events were read.
+	policy, err := b.pipeline.Policies.Current(ctx, b.project.ID)
+	if err != nil {
+		return cannotStore(err)
+	}
+	policy.Conform(b.events)
 	select {
 	case b.pipeline.waiting <- b:
 		err := <-b.done

@@ -41,7 +41,7 @@ type Pipeline struct {
 
 // NewPipeline returns a pipeline. It takes batches while Run is running.
 func NewPipeline(c Config) *Pipeline {
-	return &Pipeline{Config: c, loader: loader.New(c.DB, c.Warehouse, c.Keys, c.Log), waiting: make(chan *Batch)}
+	return &Pipeline{Config: c, loader: loader.New(c.DB, c.Warehouse, c.Policies, c.Keys, c.Log), waiting: make(chan *Batch)}
 }
 
 // Run commits batches, and loads them whenever this process holds the loader's lease, until ctx ends.

@@ -5,6 +5,11 @@ import (
 	"peerlens/internal/store"
 )
 
-func (a *App) newErasure() *erasure.Service { return &erasure.Service{} }
+func (a *App) newErasure() *erasure.Service {
+	return &erasure.Service{
+		DB: a.DB, Auth: a.Auth, Keys: a.Keys, Journal: a.Journal, Policies: a.Policies,
+		Warehouse: a.Warehouse, Pipeline: a.Pipeline, Rewrite: a.Rewrite, Webhook: a.Webhook,
+	}
+}
 
-func (a *App) erasureJobs() []store.Job { return nil }
+func (a *App) erasureJobs() []store.Job { return a.Erasure.Jobs() }

@@ -1,5 +1,126 @@
-// Package erasure is described by its service.
+// Package erasure erases actors, and rotates the key that hashes them.
+//
+// Both begin with an entry in the journal and one transaction that raises the project's policy version. From then on
+// a batch follows the change when it is committed, and again when it is loaded. So nothing waits for requests under
+// way: once the loader has caught up, one pass changes bronze, silver and what is derived from them, and the work is
+// done when the engine has removed the replaced parts. A write to bronze that had begun before the change can still
+// end after the pass. No reader sees bronze, and a sweep looks at it once more when such writes are over.
+//
+// Every step is safe to interrupt and repeat.
 package erasure
 
-// Service is what the API and the console call.
-type Service struct{}
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"peerlens/auth"
+	"peerlens/exports/webhook"
+	"peerlens/ingest"
+	"peerlens/internal/journal"
+	"peerlens/internal/policies"
+	"peerlens/internal/problem"
+	"peerlens/internal/rewrite"
+	"peerlens/internal/secrets"
+	"peerlens/internal/store"
+	"peerlens/internal/warehouse"
+)
+
+// interval is the pause between looks at unfinished work.
+const interval = 500 * time.Millisecond
+
+// always holds every event's time. It ends in the year 2200.
+var always = warehouse.Stretch{From: 0, To: 7258118400000}
+
+// Service takes requests for erasures and rotations, and runs them.
+type Service struct {
+	DB        *store.DB
+	Auth      *auth.Service
+	Keys      *secrets.Keyring
+	Journal   journal.Journal
+	Policies  *policies.Cache
+	Warehouse *warehouse.Warehouse
+	Pipeline  *ingest.Pipeline
+	Rewrite   *rewrite.Service
+	Webhook   *webhook.Service
+}
+
+// Jobs returns the background work.
+func (s *Service) Jobs() []store.Job {
+	return []store.Job{
+		{Name: "erasure", Every: interval, Run: func(ctx context.Context) error {
+			_, err := s.advance(ctx)
+			return err
+		}},
+		{Name: "erasure_notices", Every: 4 * interval, Run: s.blankNotices},
+	}
+}
+
+// Settle runs all erasures and rotations to their end, alone or beside a server.
+func (s *Service) Settle(ctx context.Context) error {
+	for {
+		if busy, err := s.advance(ctx); err != nil || !busy {
+			return err
+		}
+		time.Sleep(interval)
+	}
+}
+
+// advance takes each project's work one step further, and reports whether there was any.
+func (s *Service) advance(ctx context.Context) (busy bool, err error) {
+	projects, err := store.All[string](ctx, s.DB, `SELECT project_id FROM erasures WHERE finished_at = 0
+		UNION SELECT project_id FROM rotations WHERE status <> 'done'
+		UNION SELECT project_id FROM bronze_sweeps WHERE due_at <= $1`, store.At(s.DB.Now()))
+	for _, id := range projects {
+		err = errors.Join(err, s.Pipeline.Exclusively(ctx, func(ctx context.Context) error {
+			if err := errors.Join(s.rotate(ctx, id), s.erase(ctx, id), s.sweep(ctx, id)); err != nil {
+				return err
+			}
+			return s.finishPurged(ctx, id)
+		}))
+	}
+	return len(projects) > 0, err
+}
+
+// Replay applies an entry of the journal that a restored backup lacks, and passes over those of other kinds.
+// Entries must come in the journal's order. Settle, or a server, then does the work.
+func (s *Service) Replay(ctx context.Context, entry journal.Entry) error {
+	switch entry.Kind {
+	case kindErasure:
+		return replay(ctx, s.DB, entry, s.enqueue)
+	case kindRotation:
+		return replay(ctx, s.DB, entry, s.addKey)
+	}
+	return nil
+}
+
+// detachedWarning is a receipt's detail while parts that no pass can reach are on the warehouse's disk.
+const detachedWarning = "The operator must attach or drop the warehouse's detached parts, which may hold old values."
+
+// finishPurged ends the work whose replaced parts have left the disk.
+func (s *Service) finishPurged(ctx context.Context, projectID string) error {
+	if detached, err := s.Warehouse.ClearDetached(ctx); err != nil {
+		return err
+	} else if detached > 0 {
+		return s.awaitOperator(ctx, projectID)
+	}
+	onDisk, err := s.Warehouse.ReplacedParts(ctx)
+	if err != nil {
+		return err
+	}
+	purged := func(replaced store.JSON[[]string]) bool {
+		return !slices.ContainsFunc(onDisk, func(part string) bool { return slices.Contains(replaced.V, part) })
+	}
+	return errors.Join(s.finishErasures(ctx, projectID, purged), s.finishRotation(ctx, projectID, purged))
+}
+
+// awaitOperator has the project's passes made again, since the detached parts may come back.
+func (s *Service) awaitOperator(ctx context.Context, projectID string) error {
+	_, erasures := s.DB.Exec(ctx, `UPDATE erasures SET status = 'running', detail = $2 WHERE project_id = $1 AND status = 'purging' AND finished_at = 0`,
+		projectID, detachedWarning)
+	_, rotations := s.DB.Exec(ctx, `UPDATE rotations SET status = 'running' WHERE project_id = $1 AND status = 'purging'`, projectID)
+	return errors.Join(erasures, rotations, problem.Conflict("detached_parts", detachedWarning))
+}
+
+func noProgress(warehouse.Rewritten) error { return nil }

@@ -29,7 +29,9 @@ type Event struct {
 	Surface   string
 	SessionID string
 	Actor     Hash
-	// Forgotten marks an event whose actor was erased. Actor is then zero.
+	// KeyGeneration is how many rotations of the hashing key Actor has been through. It is 0 with no actor.
+	KeyGeneration uint32
+	// Forgotten marks an event of an erased actor, or of such an actor's session. Actor is then zero.
 	Forgotten bool
 
 	Locale         string
@@ -78,6 +80,15 @@ func (h Hash) String() string {
 		return ""
 	}
 	return hex.EncodeToString(h[:])
+}
+
+// ParseHash reverses String, for a Hash that is not zero.
+func ParseHash(text string) (Hash, bool) {
+	raw, err := hex.DecodeString(text)
+	if err != nil || len(raw) != len(Hash{}) {
+		return Hash{}, false
+	}
+	return Hash(raw), !Hash(raw).IsZero()
 }
 
 // The event names that the search metrics are defined on.

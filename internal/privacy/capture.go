@@ -107,6 +107,7 @@ func (c *Capture) read(v *fastjson.Value, out *event.Event) {
 	c.readClient(&in, out)
 	c.readAttributes(&in, out)
 	c.protectStandard(out)
+	c.policy.Rekey(out)
 	if c.policy.strict {
 		c.checkSchema(v, def)
 	}

@@ -22,6 +22,10 @@ type Config struct {
 	Version int64
 	// ActorKey keys actor_hash. It differs between tenants.
 	ActorKey []byte
+	// Layers are the AES keys that rotations have added, the oldest first. Each encrypts the hash before it.
+	Layers [][]byte
+	// Tombstones, if set, are the project's erased actors. The set may grow while the policy is in use.
+	Tombstones *Tombstones
 	// ValueKey keys every other hash. It differs between tenants.
 	ValueKey []byte
 	// DomainEvents are the event names to refuse, usually DefaultDomainEvents.
@@ -53,11 +57,13 @@ var DefaultDomainEvents = []string{
 	"quote.created", "offer.published", "payment.captured",
 }
 
-// Policy is a compiled Config. What it decides never changes, and it is safe for concurrent use.
+// Policy is a compiled Config. But for its tombstones it never changes, and it is safe for concurrent use.
 type Policy struct {
 	tenantID, projectID string
 	version             int64
 	actorKey, valueKey  []byte
+	layers              layers
+	tombstones          *Tombstones
 	domainEvents        map[string]bool
 	// purposes are those of an event or field that no schema speaks for.
 	purposes      event.Purposes
@@ -79,7 +85,7 @@ func NewPolicy(cfg Config) (*Policy, error) {
 	}
 	p := &Policy{
 		tenantID: cfg.TenantID, projectID: cfg.ProjectID, version: cfg.Version,
-		actorKey: cfg.ActorKey, valueKey: cfg.ValueKey,
+		actorKey: cfg.ActorKey, valueKey: cfg.ValueKey, tombstones: cfg.Tombstones,
 		domainEvents:  map[string]bool{},
 		purposes:      event.DefaultPurposes,
 		strict:        cfg.Strict,
@@ -92,6 +98,9 @@ func NewPolicy(cfg Config) (*Policy, error) {
 		p.domainEvents[name] = true
 	}
 	var err error
+	if p.layers, err = newLayers(cfg.Layers); err != nil {
+		return nil, err
+	}
 	if p.rules, err = compileRules(cfg.Rules); err != nil {
 		return nil, err
 	}
@@ -106,5 +115,5 @@ func NewPolicy(cfg Config) (*Policy, error) {
 
 // HashActor returns the actor_hash of an actor_id. The empty id is no actor.
 func (p *Policy) HashActor(id string) event.Hash {
-	return newHasher(p.actorKey).sum(id)
+	return p.layers.add(newHasher(p.actorKey).sum(id))
 }

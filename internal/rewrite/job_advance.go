@@ -94,6 +94,11 @@ func (s *Service) pass(ctx context.Context, j Job, tables ...func(context.Contex
 			return errors.Join(err, s.rewriteGold(ctx, r))
 		}
 	}
+	return s.Derive(ctx, r)
+}
+
+// Derive brings gold and the further Layers in line with silver, for the project and the time of r.
+func (s *Service) Derive(ctx context.Context, r warehouse.Rewrite) error {
 	for _, layer := range append([]Layer{s.rewriteGold}, s.Layers...) {
 		if err := layer(ctx, r); err != nil {
 			return err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"peerlens/internal/event"
 )
 
@@ -15,10 +17,10 @@ const (
 
 // RewriteBronze applies r to each of the project's batches, whether or not it was ever acknowledged.
 // A changed batch is written again with a higher version, and its events keep their offsets.
-// The batches that it changes must not be waiting for the loader.
+// A batch from which it deletes must not be waiting for the loader.
 func (w *Warehouse) RewriteBronze(ctx context.Context, r Rewrite, progress Progress) error {
 	var days []string
-	if err := w.conn.QueryRow(ctx, "SELECT groupUniqArray(_partition_id) FROM bronze WHERE "+r.project()).Scan(&days); err != nil {
+	if err := w.conn.QueryRow(ctx, "SELECT groupUniqArray(_partition_id) FROM bronze WHERE "+r.batches()).Scan(&days); err != nil {
 		return err
 	}
 	for _, day := range days {
@@ -32,32 +34,52 @@ func (w *Warehouse) RewriteBronze(ctx context.Context, r Rewrite, progress Progr
 	return nil
 }
 
+func (r Rewrite) batches() string {
+	return fmt.Sprintf("%s AND received_at >= fromUnixTimestamp64Milli(%d, 'UTC')", r.project(), r.ReceivedFrom)
+}
+
 func (w *Warehouse) rewriteDay(ctx context.Context, r Rewrite, day string, progress Progress) error {
 	for after := ""; ; {
-		var listed []struct {
-			ID    string `ch:"batch_id"`
-			Bytes uint64 `ch:"size"`
-		}
-		if err := w.conn.Select(ctx, &listed, fmt.Sprintf(`SELECT batch_id, length(events) AS size FROM bronze
-			WHERE %s AND _partition_id = %s AND batch_id > %s ORDER BY batch_id LIMIT %d SETTINGS max_threads = 1, max_block_size = 64`,
-			r.project(), literal(day), literal(after), maxListedBatches)); err != nil {
+		var ids []string
+		if err := w.conn.QueryRow(ctx, fmt.Sprintf(`SELECT arraySort(groupArray(batch_id)) FROM (SELECT DISTINCT batch_id FROM bronze
+			WHERE %s AND _partition_id = %s AND batch_id > %s ORDER BY batch_id LIMIT %d)`,
+			r.batches(), literal(day), literal(after), maxListedBatches)).Scan(&ids); err != nil || len(ids) == 0 {
 			return err
 		}
-		var ids []string
-		var size uint64
-		for i, b := range listed {
-			if ids, size, after = append(ids, b.ID), size+b.Bytes, b.ID; size < maxDecodedBytes && i < len(listed)-1 {
-				continue
-			}
-			if err := w.rewriteBatches(ctx, r, ids, progress); err != nil {
-				return err
-			}
-			ids, size = nil, 0
-		}
-		if len(listed) < maxListedBatches {
-			return nil
+		after = ids[len(ids)-1]
+		if err := w.rewriteListed(ctx, r, ids, progress); err != nil {
+			return err
 		}
 	}
+}
+
+// rewriteListed decodes the batches that need a look, a few at a time.
+func (w *Warehouse) rewriteListed(ctx context.Context, r Rewrite, ids []string, progress Progress) (err error) {
+	if r.Sift != nil {
+		if ids, err = r.Sift(ctx, ids); err != nil || len(ids) == 0 {
+			return err
+		}
+	}
+	var listed []struct {
+		ID    string `ch:"batch_id"`
+		Bytes uint64 `ch:"size"`
+	}
+	if err := w.conn.Select(ctx, &listed, `SELECT batch_id, max(length(events)) AS size FROM bronze WHERE batch_id IN {ids:Array(String)}
+		GROUP BY batch_id ORDER BY batch_id SETTINGS max_threads = 1, max_block_size = 64`, clickhouse.Named("ids", ids)); err != nil {
+		return err
+	}
+	var some []string
+	var size uint64
+	for i, b := range listed {
+		if some, size = append(some, b.ID), size+b.Bytes; size < maxDecodedBytes && i < len(listed)-1 {
+			continue
+		}
+		if err := w.rewriteBatches(ctx, r, some, progress); err != nil {
+			return err
+		}
+		some, size = nil, 0
+	}
+	return nil
 }
 
 func (w *Warehouse) rewriteBatches(ctx context.Context, r Rewrite, ids []string, progress Progress) error {

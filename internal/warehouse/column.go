@@ -42,6 +42,7 @@ func eventColumns() []column {
 		label("surface_id", func(e *e) *string { return &e.Surface }),
 		text("session_id", func(e *e) *string { return &e.SessionID }),
 		plain("actor_hash", new(proto.ColFixedStr16), func(e *e) *[16]byte { return (*[16]byte)(&e.Actor) }),
+		plain("key_generation", new(proto.ColUInt32), func(e *e) *uint32 { return &e.KeyGeneration }),
 		plain("forgotten", new(proto.ColBool), func(e *e) *bool { return &e.Forgotten }),
 		label("client_locale", func(e *e) *string { return &e.Locale }),
 		label("client_currency", func(e *e) *string { return &e.ClientCurrency }),

@@ -19,6 +19,14 @@ type Rewrite struct {
 	During Stretch
 	// PolicyBelow, unless it is 0, leaves out the events of that PolicyVersion and later ones.
 	PolicyBelow int64
+	// Subjects, if set, lets the engine pass over the events of other actors and sessions. Edit may still see some.
+	Subjects *Subjects
+	// GenerationBelow, unless it is 0, lets the engine pass over all but the actors' events of an earlier KeyGeneration.
+	GenerationBelow uint32
+	// ReceivedFrom leaves out the batches in bronze that arrived before this time.
+	ReceivedFrom int64
+	// Sift, if set, returns those of some batches in bronze that need a look. The ids come in rising order.
+	Sift func(ctx context.Context, batchIDs []string) ([]string, error)
 	// Edit changes an event in place, or reports that it is to be deleted. It sees an event once in each layer,
 	// and again after an interruption, so it must leave its own result as it is. It cannot change Seq, which in
 	// bronze is only an offset, or silver's keys: the tenant, project, id, OccurredAt and retention class.
@@ -47,6 +55,9 @@ func (r Rewrite) where() string {
 	where := r.project() + " AND " + within([]Stretch{r.During}, 0, 0)
 	if r.PolicyBelow != 0 {
 		where += fmt.Sprintf(" AND policy_version < %d", r.PolicyBelow)
+	}
+	if r.GenerationBelow != 0 {
+		where += fmt.Sprintf(" AND notEmpty(actor_hash) AND key_generation < %d", r.GenerationBelow)
 	}
 	return where
 }
@@ -78,7 +89,7 @@ func (w *Warehouse) SampleSilver(ctx context.Context, r Rewrite) error {
 
 // scanEvents calls each for the rows of silver that meet a condition. The event is valid only during the call.
 func (w *Warehouse) scanEvents(ctx context.Context, where string, each func(*event.Event) error) error {
-	stream, err := w.conn.QueryFormat(ctx, "Native",
+	stream, err := w.conn.QueryFormat(longQuery(ctx), "Native",
 		"SELECT "+EventColumns+" FROM silver WHERE "+where+" SETTINGS max_threads = 1, max_block_size = 8192")
 	if err != nil {
 		return err

@@ -54,7 +54,7 @@ func (w *Warehouse) RewriteSilver(ctx context.Context, r Rewrite, progress Progr
 	}
 	for _, c := range chunks {
 		p := patch{columns: eventColumns(), touched: map[string]bool{}}
-		if err := w.scanEvents(ctx, c.where(r)+" AND _partition_id = "+literal(c.Partition),
+		if err := w.scanEvents(ctx, c.where(r)+" AND "+r.Subjects.where()+" AND _partition_id = "+literal(c.Partition),
 			func(e *event.Event) error { return p.edit(e, r) }); err != nil {
 			return err
 		}
@@ -73,9 +73,9 @@ func (w *Warehouse) RewriteSilver(ctx context.Context, r Rewrite, progress Progr
 // planChunks cuts by Seq, because parts that were written together hold neighbouring numbers.
 func (w *Warehouse) planChunks(ctx context.Context, r Rewrite) (chunks []chunk, err error) {
 	var runs []chunk
-	err = w.conn.Select(ctx, &runs, fmt.Sprintf(`SELECT _partition_id AS part, min(seq) AS first, max(seq) AS last, count() AS n,
+	err = w.conn.Select(longQuery(ctx), &runs, fmt.Sprintf(`SELECT _partition_id AS part, min(seq) AS first, max(seq) AS last, count() AS n,
 		sum(byteSize(%s)) AS size FROM silver WHERE %s GROUP BY part, intDiv(seq, %d) ORDER BY part, first SETTINGS max_threads = 1`,
-		EventColumns, r.where(), seqsPerRun))
+		EventColumns, r.where()+" AND "+r.Subjects.where(), seqsPerRun))
 	for _, run := range runs {
 		if len(chunks) > 0 {
 			if c := &chunks[len(chunks)-1]; c.Partition == run.Partition && c.Rows+run.Rows <= maxChunkRows && c.Bytes+run.Bytes <= maxChunkBytes {

@@ -34,6 +34,7 @@ CREATE TABLE IF NOT EXISTS silver (
     surface_id          LowCardinality(String),
     session_id          String,
     actor_hash          FixedString(16),
+    key_generation      UInt32,
     forgotten           Bool,
     client_locale       LowCardinality(String),
     client_currency     LowCardinality(String),

@@ -17,12 +17,15 @@ import (
 	"encoding/binary"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"peerlens/internal/event"
+	"peerlens/internal/policies"
+	"peerlens/internal/problem"
 	"peerlens/internal/secrets"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
@@ -44,6 +47,7 @@ var freshness = promauto.NewHistogram(prometheus.HistogramOpts{
 type Loader struct {
 	db        *store.DB
 	warehouse *warehouse.Warehouse
+	policies  *policies.Cache
 	log       *slog.Logger
 	seed      uint64
 	seen      *seenIndex
@@ -52,8 +56,8 @@ type Loader struct {
 }
 
 // New returns a loader, which does nothing until its Job runs.
-func New(db *store.DB, w *warehouse.Warehouse, keys *secrets.Keyring, log *slog.Logger) *Loader {
-	return &Loader{db: db, warehouse: w, log: log, seed: binary.LittleEndian.Uint64(keys.Key("seen"))}
+func New(db *store.DB, w *warehouse.Warehouse, p *policies.Cache, keys *secrets.Keyring, log *slog.Logger) *Loader {
+	return &Loader{db: db, warehouse: w, policies: p, log: log, seed: binary.LittleEndian.Uint64(keys.Key("seen"))}
 }
 
 // Job loads whatever is waiting.
@@ -139,6 +143,9 @@ func (l *Loader) read(ctx context.Context, load *load) ([]*event.Event, error) {
 			held[id] = b.Events
 		}
 	}
+	if err := l.conform(ctx, load, held); err != nil {
+		return nil, err
+	}
 	events := make([]*event.Event, 0, load.through-load.after)
 	for _, b := range load.batches {
 		for _, e := range held[b.ID] {
@@ -147,6 +154,24 @@ func (l *Loader) read(ctx context.Context, load *load) ([]*event.Event, error) {
 		}
 	}
 	return events, nil
+}
+
+// conform applies the erasures and rotations that came after the batches were captured. It runs after the claim,
+// so whoever changes a policy and then waits for the loader knows that all later rows follow the change.
+func (l *Loader) conform(ctx context.Context, load *load, held map[string][]*event.Event) error {
+	byProject := map[string][]*event.Event{}
+	for _, b := range load.batches {
+		byProject[b.ProjectID] = append(byProject[b.ProjectID], held[b.ID]...)
+	}
+	for id, events := range byProject {
+		policy, err := l.policies.Current(ctx, id)
+		if err == nil {
+			policy.Conform(events)
+		} else if problem.From(err).Status != http.StatusNotFound { // a deleted project must not stop the others
+			return err
+		}
+	}
+	return nil
 }
 
 // insert writes the events. On a resumed load a token proves nothing, because the engine records it

@@ -1,0 +1,116 @@
+package privacy
+
+import (
+	"crypto/rand"
+	"sync"
+
+	"peerlens/internal/event"
+)
+
+// Tombstones are a project's erased actors and their sessions, each as a keyed hash with the time of its
+// latest erasure. The set only grows, and is safe for concurrent use.
+type Tombstones struct {
+	key []byte
+
+	mu       sync.RWMutex
+	erasedAt map[event.Hash]int64
+	latest   int64
+}
+
+// NewTombstones returns an empty set whose digests are keyed with key.
+func NewTombstones(key []byte) *Tombstones {
+	return &Tombstones{key: key, erasedAt: map[event.Hash]int64{}}
+}
+
+// Add records an erasure at a time in Unix milliseconds. digest is from Digests, with the same key.
+func (t *Tombstones) Add(digest event.Hash, erasedAt int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.erasedAt[digest], t.latest = max(t.erasedAt[digest], erasedAt), max(t.latest, erasedAt)
+}
+
+func actorDigest(h *hasher, root event.Hash) event.Hash { return h.sum("a" + string(root[:])) }
+func sessionDigest(h *hasher, id string) event.Hash     { return h.sum("s" + id) }
+
+// Digests returns the tombstones of actors, given by their roots, and of sessions.
+func Digests(key []byte, roots []event.Hash, sessions []string) (digests []event.Hash) {
+	h := newHasher(key)
+	for _, root := range roots {
+		digests = append(digests, actorDigest(h, root))
+	}
+	for _, id := range sessions {
+		digests = append(digests, sessionDigest(h, id))
+	}
+	return digests
+}
+
+// Predates reports whether an erasure at a time covers the event: it had occurred by then, or had arrived.
+func Predates(e *event.Event, erasedAt int64) bool {
+	return min(e.OccurredAt, e.IngestedAt) <= erasedAt
+}
+
+// Conform applies the policy's rotations and tombstones to events that are about to be stored.
+// A second call changes nothing.
+func (p *Policy) Conform(events []*event.Event) {
+	c := p.NewConformer()
+	// Actors go first, since their events tell whose sessions the others are in.
+	for _, withActor := range []bool{true, false} {
+		for _, e := range events {
+			if e.Actor.IsZero() != withActor {
+				c.Event(e)
+			}
+		}
+	}
+}
+
+// Conformer applies a policy's rotations and tombstones to one event after another. It is not safe for concurrent use.
+type Conformer struct {
+	policy *Policy
+	// latest is the time of the last erasure. A later event, which is nearly every one, costs no hashing.
+	latest  int64
+	digests *hasher
+	salt    []byte
+	// sessions are those of the erased actors that it has met, with the time of the erasure.
+	sessions map[string]int64
+}
+
+// NewConformer returns a Conformer that gives each erased session a random id of its own.
+func (p *Policy) NewConformer() *Conformer {
+	c := &Conformer{policy: p}
+	if t := p.tombstones; t != nil {
+		t.mu.RLock()
+		defer t.mu.RUnlock()
+		c.latest = t.latest
+	}
+	return c
+}
+
+// Event changes e in place.
+func (c *Conformer) Event(e *event.Event) {
+	p := c.policy
+	p.Rekey(e)
+	if c.latest == 0 || e.Forgotten || !Predates(e, c.latest) || e.KeyGeneration > p.Generation() {
+		return
+	}
+	if c.digests == nil {
+		c.digests, c.salt, c.sessions = newHasher(p.tombstones.key), []byte(rand.Text()), map[string]int64{}
+	}
+	var erasedAt int64
+	if !e.Actor.IsZero() {
+		if erasedAt = c.erasedAt(actorDigest(c.digests, p.layers.remove(e.Actor))); erasedAt != 0 && Predates(e, erasedAt) {
+			c.sessions[e.SessionID] = max(c.sessions[e.SessionID], erasedAt)
+		}
+	} else if e.SessionID != "" {
+		erasedAt = max(c.erasedAt(sessionDigest(c.digests, e.SessionID)), c.sessions[e.SessionID])
+	}
+	if erasedAt != 0 && Predates(e, erasedAt) {
+		p.Forget(e, c.salt)
+	}
+}
+
+func (c *Conformer) erasedAt(digest event.Hash) int64 {
+	t := c.policy.tombstones
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.erasedAt[digest]
+}
