@@ -878,6 +878,64 @@ paths:
           content:
             text/javascript:
               schema: {type: string}
+  /v1/projects/{project}/erasures:
+    parameters:
+      - $ref: "#/components/parameters/Project"
+    post:
+      tags: [Privacy]
+      operationId: createErasure
+      summary: Erase an actor
+      description: |
+        Takes an admin key, and one of the two fields. The actor's events so far, however old, lose all that leads
+        back to it, in every layer. Totals stay. It cannot be undone.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                actor_id: {type: string, description: The id as it was sent.}
+                anonymous_user_id: {type: string, description: "The actor's hash from any export, also one from before a key rotation."}
+            example: {actor_id: user-17}
+      responses:
+        "202":
+          description: The receipt. The request can no longer be lost.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Erasure"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      tags: [Privacy]
+      operationId: listErasures
+      summary: The latest 100 erasures, the newest first
+      responses:
+        "200":
+          description: The receipts.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [erasures]
+                properties:
+                  erasures: {type: array, items: {$ref: "#/components/schemas/Erasure"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/projects/{project}/erasures/{erasure}:
+    get:
+      tags: [Privacy]
+      operationId: getErasure
+      summary: An erasure's receipt
+      parameters:
+        - $ref: "#/components/parameters/Project"
+        - {name: erasure, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The receipt.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Erasure"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/projects/{project}/funnel:
     post:
       tags: [Questions]
@@ -2423,6 +2481,22 @@ components:
               index: {type: integer, description: "The event's place in the batch, from 0. Blank lines do not count."}
               code: {type: string}
               detail: {type: string}
+    Erasure:
+      type: object
+      additionalProperties: false
+      required: [id, project_id, status, events, sessions, created_at]
+      properties:
+        id: {type: string}
+        project_id: {type: string}
+        status:
+          type: string
+          enum: [queued, running, purging, done]
+          description: From `purging` on no read shows the old values. With `done` they have left the disk.
+        detail: {type: string, description: "What the operator must do before the erasure can end, if anything."}
+        events: {type: integer, description: "The actor's events, and those with no actor in its sessions."}
+        sessions: {type: integer}
+        created_at: {type: string, format: date-time}
+        finished_at: {type: string, format: date-time}
     Step:
       type: object
       description: Has either `event_name` or `event_type`.
