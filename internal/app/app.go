@@ -53,22 +53,27 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Control: control, closers: []func() error{control.Close}}
+	a := newApp(control)
 	if err := a.open(ctx); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
 	return a, nil
 }
 
+func newApp(control *Control) *App {
+	return &App{Control: control, closers: []func() error{control.Close}}
+}
+
 func (a *App) open(ctx context.Context) error {
-	logins, err := a.findWarehouse(ctx)
+	logins, err := a.openWarehouse(ctx)
 	if err != nil {
 		return err
 	}
-	if a.Warehouse, err = warehouse.Open(ctx, logins.writer); err != nil {
-		return err
-	}
-	a.closers = append(a.closers, a.Warehouse.Close)
+	return a.start(ctx, logins)
+}
+
+// start makes the services, and runs the pipeline.
+func (a *App) start(ctx context.Context, logins logins) (err error) {
 	if err := a.bindWarehouse(ctx); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
+	"peerlens/internal/backup"
 	"peerlens/internal/journal"
 	"peerlens/internal/policies"
 	"peerlens/internal/secrets"
@@ -22,13 +23,14 @@ import (
 const (
 	secretFile  = "master.key"
 	controlFile = "control.db"
+	journalFile = "tombstones"
 )
 
 // RequireInstallation fails unless the data folder has been set up. It creates nothing.
 func (o Options) RequireInstallation() error {
 	for _, name := range []string{secretFile, controlFile} {
 		if _, err := os.Stat(filepath.Join(o.Data, name)); err != nil {
-			return fmt.Errorf("there is no installation, and so no audit log, in %s; check --data: %w", o.Data, err)
+			return fmt.Errorf("there is no installation in %s; check --data: %w", o.Data, err)
 		}
 	}
 	return nil
@@ -48,7 +50,14 @@ type Control struct {
 }
 
 // OpenControl opens the data folder, and sets it up if it is new.
-func OpenControl(ctx context.Context, o Options) (c *Control, err error) {
+func OpenControl(ctx context.Context, o Options) (*Control, error) {
+	if err := backup.CheckFinished(o.Data); err != nil {
+		return nil, err
+	}
+	return openControl(ctx, o)
+}
+
+func openControl(ctx context.Context, o Options) (c *Control, err error) {
 	if err := os.MkdirAll(o.Data, 0o700); err != nil {
 		return nil, err
 	}
@@ -69,7 +78,7 @@ func OpenControl(ctx context.Context, o Options) (c *Control, err error) {
 	} else if bound != c.installation() {
 		return nil, errors.Join(fmt.Errorf("%s is not the secret that the control database was made with", secretPath), c.DB.Close())
 	}
-	c.Journal = journal.Journal{Path: cmp.Or(o.Tombstones, filepath.Join(o.Data, "tombstones")), Keys: c.Keys}
+	c.Journal = journal.Journal{Path: cmp.Or(o.Tombstones, filepath.Join(o.Data, journalFile)), Keys: c.Keys}
 	if err := c.Journal.Create(); err != nil {
 		return nil, errors.Join(err, c.DB.Close())
 	}

@@ -17,6 +17,18 @@ const database = "peerlens"
 // logins are the ways into the warehouse.
 type logins struct{ writer, reader, platform warehouse.Endpoint }
 
+// openWarehouse connects as the writer, and returns every login.
+func (a *App) openWarehouse(ctx context.Context) (l logins, err error) {
+	if l, err = a.findWarehouse(ctx); err != nil {
+		return l, err
+	}
+	if a.Warehouse, err = warehouse.Open(ctx, l.writer); err != nil {
+		return l, err
+	}
+	a.closers = append(a.closers, a.Warehouse.Close)
+	return l, nil
+}
+
 // findWarehouse returns the operator's own ClickHouse, or else starts the engine.
 func (a *App) findWarehouse(ctx context.Context) (l logins, err error) {
 	if (a.ClickHouse == "") != (a.ClickHouseReader == "") {

@@ -1,3 +1,54 @@
 package cli
 
-type backupCommands struct{}
+import (
+	"fmt"
+	"time"
+
+	"peerlens/internal/app"
+)
+
+type backupCommands struct {
+	Backup  backupCommand  `cmd:"" help:"Copy the installation into a folder, while it serves."`
+	Restore restoreCommand `cmd:"" help:"Make an installation in an empty --data folder from a backup."`
+}
+
+type backupCommand struct {
+	Dir string `arg:"" type:"path" help:"A new or empty folder."`
+	outputFlag
+}
+
+func (c *backupCommand) Run(e *env) error {
+	if err := e.options.RequireInstallation(); err != nil {
+		return err
+	}
+	a, err := e.app()
+	if err != nil {
+		return err
+	}
+	m, err := a.Backup(e.ctx, c.Dir)
+	if err != nil {
+		return err
+	}
+	return c.print(e, m, [][]string{
+		{fmt.Sprintf("Backed up everything acknowledged before %s (%.1f MB).", m.TakenAt.Format(time.RFC3339), float64(m.Bytes())/1e6)},
+		{fmt.Sprintf("A restore also needs the journal %s, which is not in the backup.", a.Journal.Path)},
+	})
+}
+
+type restoreCommand struct {
+	Dir              string `arg:"" type:"path" help:"The backup's folder."`
+	AcceptErasedData bool   `help:"Go on without the whole --tombstones journal. What was erased or deleted after the backup comes back."`
+	outputFlag
+}
+
+func (c *restoreCommand) Run(e *env) error {
+	done, err := app.Restore(e.ctx, e.options, app.Restoring{From: c.Dir, AcceptErasedData: c.AcceptErasedData})
+	if err != nil {
+		return err
+	}
+	lines := [][]string{{fmt.Sprintf("Restored the backup of %s (journal entries applied: %d).", done.TakenAt.Format(time.RFC3339), done.Replayed)}}
+	if !done.WholeJournal {
+		lines = append(lines, []string{"The journal was not whole. Ask again for the erasures and deletions made since then."})
+	}
+	return c.print(e, done, lines)
+}

@@ -1,0 +1,117 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"peerlens/auth"
+	"peerlens/internal/backup"
+	"peerlens/internal/journal"
+	"peerlens/internal/secrets"
+	"peerlens/internal/store"
+)
+
+// Restoring says what to restore.
+type Restoring struct {
+	// From is the backup's folder.
+	From string
+	// AcceptErasedData goes on without the whole journal, so what was erased after the backup comes back.
+	AcceptErasedData bool
+}
+
+// Restored is what a restore did.
+type Restored struct {
+	TakenAt time.Time `json:"taken_at"`
+	// Replayed counts the journal's entries, and WholeJournal is false if some may have been lost.
+	Replayed     int  `json:"journal_entries"`
+	WholeJournal bool `json:"whole_journal"`
+}
+
+// Restore makes an installation in o.Data from a backup and the journal o.Tombstones. It checks both before
+// it writes anything, and the folder cannot be opened unless it succeeds.
+func Restore(ctx context.Context, o Options, r Restoring) (done Restored, err error) {
+	b, err := backup.Open(ctx, r.From)
+	if err != nil {
+		return done, err
+	}
+	keys, err := secrets.Open(filepath.Join(b.Dir, secretFile))
+	if err != nil {
+		return done, err
+	}
+	gap, err := b.JournalGap(journal.Journal{Path: o.Tombstones, Keys: keys})
+	if err != nil {
+		return done, err
+	}
+	if gap != "" && !r.AcceptErasedData {
+		return done, fmt.Errorf("%s, so what was erased or deleted after the backup would come back; "+
+			"name the live journal with --tombstones, or pass --accept-erased-data", gap)
+	}
+	if err := b.Unpack(o.Data); err != nil {
+		return done, err
+	}
+	done = Restored{TakenAt: b.TakenAt, WholeJournal: gap == ""}
+	control, err := openControl(ctx, o)
+	if err == nil {
+		a := newApp(control)
+		err = errors.Join(a.restore(ctx, b, &done), a.Close())
+	}
+	if err != nil {
+		return done, fmt.Errorf("the restore did not finish; empty %s before the next try: %w", o.Data, err)
+	}
+	return done, backup.Finish(o.Data)
+}
+
+func (a *App) restore(ctx context.Context, b backup.Backup, done *Restored) error {
+	logins, err := a.openWarehouse(ctx)
+	if err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context) error{
+		func(ctx context.Context) error { return b.Fill(ctx, a.Warehouse) },
+		func(ctx context.Context) error { return a.Warehouse.Claim(ctx, a.installation()) },
+		func(ctx context.Context) error { return a.start(ctx, logins) },
+		// Waiting batches get their numbers before the skip, since partners may have had their events.
+		func(ctx context.Context) error { return a.Pipeline.Drain(ctx) },
+		func(ctx context.Context) error { return backup.SkipSequence(ctx, a.DB) },
+		a.remakeAllExports,
+		func(ctx context.Context) error { return a.replayJournal(ctx, done) },
+		func(ctx context.Context) error { return a.Gold().Settle(ctx) },
+		func(ctx context.Context) error { return a.Star().Sync(ctx) },
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	if err := backup.KeepJournal(a.Journal.Path, filepath.Join(a.Data, journalFile)); err != nil {
+		return err
+	}
+	record := auth.Command().Record("restore")
+	record.Detail = map[string]any{"taken_at": done.TakenAt, "journal_entries": done.Replayed, "whole_journal": done.WholeJournal}
+	return a.Audit.Append(ctx, record)
+}
+
+// remakeAllExports has the server make the stored export files again, since a backup leaves them out.
+func (a *App) remakeAllExports(ctx context.Context) error {
+	projects, err := store.All[string](ctx, a.DB, `SELECT DISTINCT project_id FROM bulk_exports`)
+	for i := 0; err == nil && i < len(projects); i++ {
+		err = a.Bulk.Remake(ctx, projects[i], time.Unix(0, 0), a.DB.Now().AddDate(1, 0, 0))
+	}
+	return err
+}
+
+// replayJournal does again all that the journal lists, and returns once that work has ended.
+func (a *App) replayJournal(ctx context.Context, done *Restored) error {
+	if err := a.Journal.Read(func(entry journal.Entry) error {
+		done.Replayed++
+		return errors.Join(a.Erasure.Replay(ctx, entry), a.Lifecycle.Replay(ctx, entry))
+	}); err != nil {
+		return err
+	}
+	if err := a.Lifecycle.Settle(ctx); err != nil {
+		return err
+	}
+	return a.Erasure.Settle(ctx)
+}
