@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"cmp"
+	"context"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -10,6 +12,8 @@ import (
 	"peerlens/internal/httpapi"
 	"peerlens/internal/plan"
 	"peerlens/internal/privacy"
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
 )
 
 // Server is capture over HTTP.
@@ -18,6 +22,8 @@ type Server struct {
 	Auth     *auth.Service
 	Plans    plan.Catalog
 	Geo      Geo
+	// Admit returns a 429 if the project's tenant has reached its month's cap.
+	Admit func(ctx context.Context, project store.Project, events int) error
 
 	rates  rates
 	budget budget
@@ -82,6 +88,9 @@ func (s *Server) store(in *request, events [][]byte, add func(*Batch, []byte) *p
 	if err := s.rates.take(project.TenantID, tenantPlan, origin.Browser, len(events)); err != nil {
 		return Verdict{}, err
 	}
+	if err := s.Admit(r.Context(), project, len(events)); err != nil {
+		return Verdict{}, s.refuse(r.Context(), project, len(events), err)
+	}
 	// With a write key the peer is the partner's server, whose country says nothing about the actor.
 	if origin.Browser {
 		origin.Geo = s.Geo.ofRequest(r)
@@ -100,4 +109,18 @@ func (s *Server) store(in *request, events [][]byte, add func(*Batch, []byte) *p
 	}
 	verdict.Accepted = batch.Accepted()
 	return verdict, batch.Commit(r.Context())
+}
+
+// refuse counts a batch that met the cap as rejected, so that the ledger accounts for it, and returns the answer.
+func (s *Server) refuse(ctx context.Context, project store.Project, events int, cause error) error {
+	refusal := problem.From(cause)
+	if refusal.Status != http.StatusTooManyRequests || events == 0 {
+		return cause
+	}
+	batch, err := s.Pipeline.Begin(ctx, project, privacy.Origin{})
+	if err != nil {
+		return err
+	}
+	batch.rejected[privacy.Reject{Code: refusal.Code, Detail: refusal.Detail}] = int64(events)
+	return cmp.Or(batch.Commit(ctx), cause)
 }

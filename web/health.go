@@ -34,6 +34,7 @@ var healthReasons = map[string]string{
 	"invalid_field": "A field has the wrong form", "too_old": "Too old", "in_future": "Dated in the future",
 	"domain_event": "A business record, not analytics", "mask_rule": "Refused by your mask rule",
 	"unknown_event": "No schema, in strict mode", "schema_violation": "Does not fit its schema",
+	"quota_exceeded": "The month's cap was reached",
 }
 
 var healthKinds = map[string]string{

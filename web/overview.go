@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"peerlens/auth"
+	"peerlens/internal/billing"
 	"peerlens/query"
 	"peerlens/web/ui"
 )
@@ -36,6 +37,7 @@ type overview struct {
 	shown   takings
 	// download is the address of the range's events, for those who may read them.
 	download string
+	usage    billing.Level
 }
 
 func (c *Console) showOverview(r *request) error {
@@ -59,6 +61,9 @@ func (c *Console) showOverview(r *request) error {
 	}
 	if r.principal.Can(auth.ReadRows) {
 		o.download = o.at(o.path + "/events.csv").with("filter").with("metric").with("currency").href()
+	}
+	if o.usage, err = c.Billing.Level(r.ctx, r.principal); err != nil {
+		return err
 	}
 	return r.page(http.StatusOK, "Overview", overviewPage(r, o))
 }

@@ -7,4 +7,4 @@ import (
 
 func (a *App) newBilling() *billing.Service { return billing.New(a.DB, a.Auth, a.Plans, a.Log) }
 
-func (a *App) billingJobs() []store.Job { return nil }
+func (a *App) billingJobs() []store.Job { return a.Billing.Jobs() }

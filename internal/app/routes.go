@@ -24,7 +24,7 @@ func (a *App) routers(o ServeOptions) (public, captureOnly *echo.Echo, err error
 		}
 		a.closers = append(a.closers, geo.Database.Close)
 	}
-	capture := &ingest.Server{Pipeline: a.Pipeline, Auth: a.Auth, Plans: a.Plans, Geo: geo}
+	capture := &ingest.Server{Pipeline: a.Pipeline, Auth: a.Auth, Plans: a.Plans, Geo: geo, Admit: a.Billing.Admit}
 	public, captureOnly = httpapi.NewRouter(a.Log), httpapi.NewRouter(a.Log)
 	for _, e := range []*echo.Echo{public, captureOnly} {
 		capture.Mount(e)

@@ -7,7 +7,10 @@ package billing
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"sync"
+	"time"
 
 	"peerlens/auth"
 	"peerlens/internal/plan"
@@ -23,6 +26,9 @@ type Service struct {
 	// Paying reports whether a tenant pays for what it uses, and so may have a raised cap.
 	// Replace it only before the server starts.
 	Paying func(ctx context.Context, q store.Querier, tenantID string) (bool, error)
+
+	// quotas holds a *quota for each tenant that has sent events to this process.
+	quotas sync.Map
 }
 
 // New returns a service for which a tenant is paying if its plan has a price.
@@ -34,4 +40,25 @@ func New(db *store.DB, authority *auth.Service, plans plan.Catalog, log *slog.Lo
 			return plans[tenant.Plan].PriceMinor > 0, err
 		},
 	}
+}
+
+// Jobs returns the background work.
+func (s *Service) Jobs() []store.Job {
+	const every = 5 * time.Second
+	return []store.Job{
+		{Name: "usage.meter", Every: every, Run: s.Meter},
+		{Name: "usage.warn", Every: every, Run: s.Warn},
+		{Name: "billing.close", Every: every, Run: s.CloseMonths},
+	}
+}
+
+// each runs work for every item, so that one tenant's trouble holds up no other.
+func each[T any](ctx context.Context, items []T, work func(context.Context, T) error) (err error) {
+	for _, item := range items {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		err = errors.Join(err, work(ctx, item))
+	}
+	return err
 }

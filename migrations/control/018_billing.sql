@@ -47,3 +47,17 @@ CREATE TABLE usage_cursors (
     tenant_id TEXT PRIMARY KEY REFERENCES tenants (id) ON DELETE CASCADE,
     seq       BIGINT NOT NULL
 );
+
+-- The last of each webhook's batches that usage_days includes.
+CREATE TABLE usage_webhooks (
+    webhook_id TEXT PRIMARY KEY REFERENCES webhooks (id) ON DELETE CASCADE,
+    number     BIGINT NOT NULL
+);
+
+-- The files of bulk exports that usage_days includes, so that one made again is not counted again.
+CREATE TABLE usage_files (
+    tenant_id TEXT NOT NULL REFERENCES tenants (id) ON DELETE CASCADE,
+    export_id TEXT NOT NULL,
+    day       BIGINT NOT NULL,
+    PRIMARY KEY (tenant_id, export_id, day)
+);
