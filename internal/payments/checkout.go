@@ -1,0 +1,227 @@
+package payments
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stripe/stripe-go/v76"
+
+	"peerlens/auth"
+	"peerlens/internal/audit"
+	"peerlens/internal/plan"
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
+)
+
+// checkoutTime is how long a payment page stays open. Stripe allows no less than 30 minutes.
+const checkoutTime = 35 * time.Minute
+
+// Checkout returns the address of a page at Stripe where an owner subscribes to a plan, and which then leads
+// to backURL. It closes any earlier such page, so that two tabs cannot buy two subscriptions.
+func (s *Service) Checkout(ctx context.Context, p auth.Principal, planName, backURL string) (url string, err error) {
+	err = s.ownerAction(ctx, p, "subscription.checkout", func(ctx context.Context, a *account, r *audit.Record) error {
+		chosen, err := s.forSale(ctx, planName)
+		if err != nil {
+			return err
+		}
+		r.Detail["plan"] = chosen.Name
+		if err := s.prepareCheckout(ctx, a); err != nil {
+			return err
+		}
+		url, err = s.openCheckout(ctx, a, chosen, backURL)
+		return err
+	})
+	return url, err
+}
+
+// prepareCheckout leaves the tenant with a customer that has no open page and no subscription.
+func (s *Service) prepareCheckout(ctx context.Context, a *account) error {
+	if a.CustomerID == "" {
+		created, err := s.Stripe.customers.New(&stripe.CustomerParams{
+			Params:      stripe.Params{Context: ctx, IdempotencyKey: new("peerlens-customer-" + a.Tenant)},
+			Description: &a.Tenant, Metadata: map[string]string{"peerlens_tenant": a.Tenant},
+		})
+		if err != nil {
+			return failed(err)
+		}
+		a.CustomerID = created.ID
+	}
+	// In this order, a page that is paid meanwhile either fails to expire or shows as a subscription.
+	if err := s.Stripe.expireCheckouts(ctx, a.CustomerID); err != nil {
+		return err
+	}
+	if err := s.follow(ctx, a); err != nil {
+		return err
+	}
+	if live(a.Status) {
+		return problem.Conflict("already_subscribed", "You already have a subscription. Change its plan, or settle it under Manage billing.")
+	}
+	return s.DB.Tx(ctx, func(tx *store.Tx) error {
+		tenant, err := store.FindTenant(ctx, tx, a.Tenant)
+		if err != nil {
+			return err
+		}
+		// The owner's choice replaces the plan of this moment, whoever set it, and no later one.
+		a.Expected = tenant.Plan
+		return a.save(ctx, tx, tx.Now())
+	})
+}
+
+func (s *Service) openCheckout(ctx context.Context, a *account, chosen plan.Plan, backURL string) (string, error) {
+	now := s.DB.Now()
+	anchor := monthOf(now).AddDate(0, 1, 0)
+	if left := anchor.Sub(now); left <= checkoutTime {
+		// The page would outlive its anchor.
+		return "", problem.Conflict("month_ending", "The billing month is about to end. Subscribe in %.0f minutes, once the next has begun.", math.Ceil(left.Minutes()))
+	}
+	items := []*stripe.CheckoutSessionLineItemParams{{Price: &chosen.StripePrice, Quantity: new(int64(1))}}
+	if chosen.StripeOveragePrice != "" {
+		items = append(items, &stripe.CheckoutSessionLineItemParams{Price: &chosen.StripeOveragePrice})
+	}
+	session, err := s.Stripe.checkouts.New(&stripe.CheckoutSessionParams{
+		Params: stripe.Params{Context: ctx}, Mode: new("subscription"), Customer: &a.CustomerID, ClientReferenceID: &a.Tenant,
+		LineItems: items, SuccessURL: &backURL, CancelURL: &backURL, ExpiresAt: new(now.Add(checkoutTime).Unix()),
+		SubscriptionData: &stripe.CheckoutSessionSubscriptionDataParams{BillingCycleAnchor: new(anchor.Unix()), ProrationBehavior: new("create_prorations")},
+	})
+	if err != nil {
+		return "", failed(err)
+	}
+	return session.URL, nil
+}
+
+// Portal returns the address of Stripe's customer portal, where an owner pays, sees invoices or cancels.
+func (s *Service) Portal(ctx context.Context, p auth.Principal, backURL string) (url string, err error) {
+	err = s.ownerAction(ctx, p, "subscription.portal", func(ctx context.Context, a *account, _ *audit.Record) error {
+		if a.SubscriptionID == "" {
+			return problem.Conflict("not_subscribed", "There is nothing to manage until you subscribe to a plan.")
+		}
+		session, err := s.Stripe.portals.New(&stripe.BillingPortalSessionParams{Params: stripe.Params{Context: ctx}, Customer: &a.CustomerID, ReturnURL: &backURL})
+		if err != nil {
+			return failed(err)
+		}
+		url = session.URL
+		return nil
+	})
+	return url, err
+}
+
+// ChangePlan moves an owner's subscription to another paid plan at once. The next invoice settles the difference.
+func (s *Service) ChangePlan(ctx context.Context, p auth.Principal, planName string) error {
+	return s.ownerAction(ctx, p, "subscription.change", func(ctx context.Context, a *account, r *audit.Record) error {
+		chosen, err := s.forSale(ctx, planName)
+		if err != nil {
+			return err
+		}
+		r.Detail["plan"] = chosen.Name
+		if err := s.requireChangeable(ctx, a); err != nil || a.Plan == chosen.Name {
+			return err
+		}
+		sub, err := s.Stripe.subscription(ctx, a.SubscriptionID)
+		if err != nil {
+			return err
+		}
+		items, err := changedItems(sub, chosen)
+		if err != nil {
+			return err
+		}
+		if sub, err = s.Stripe.subscriptions.Update(sub.ID, &stripe.SubscriptionParams{
+			Params: stripe.Params{Context: ctx}, Items: items, ProrationBehavior: new("create_prorations"),
+		}); err != nil {
+			return failed(err)
+		}
+		return s.adopt(ctx, a, sub)
+	})
+}
+
+func (s *Service) requireChangeable(ctx context.Context, a *account) error {
+	if err := s.follow(ctx, a); err != nil {
+		return err
+	}
+	if !paid(a.Status) {
+		return problem.Conflict("not_subscribed", "Only a subscription that is paid up can change its plan.")
+	}
+	tenant, err := store.FindTenant(ctx, s.DB, a.Tenant)
+	if err == nil && tenant.Plan != a.Entitled {
+		return problem.Conflict("plan_set_by_operator", "The platform's operator has set your plan. Ask them to change it.")
+	}
+	return err
+}
+
+// changedItems swaps the fee and adds the plan's overage price. The earlier overage price stays, because
+// Stripe does not bill the month's usage of a price that was taken off.
+func changedItems(sub *stripe.Subscription, to plan.Plan) ([]*stripe.SubscriptionItemsParams, error) {
+	fee := slices.IndexFunc(sub.Items.Data, func(item *stripe.SubscriptionItem) bool { return item.Price.Recurring.Meter == "" })
+	if fee < 0 {
+		return nil, misconfigured(fmt.Errorf("the subscription %s has no monthly fee", sub.ID))
+	}
+	items := []*stripe.SubscriptionItemsParams{{ID: &sub.Items.Data[fee].ID, Price: &to.StripePrice}}
+	if to.StripeOveragePrice != "" && !slices.Contains(pricesOf(sub), to.StripeOveragePrice) {
+		items = append(items, &stripe.SubscriptionItemsParams{Price: &to.StripeOveragePrice})
+	}
+	return items, nil
+}
+
+// forSale returns a plan, once it is sure that Stripe would charge what the statement says.
+func (s *Service) forSale(ctx context.Context, name string) (plan.Plan, error) {
+	p, err := s.Plans.Find(name)
+	if err != nil {
+		return p, err
+	}
+	if p.StripePrice == "" {
+		return p, problem.Invalid("The %s plan cannot be bought here.", p.Name)
+	}
+	for _, other := range s.Plans {
+		if other.Name != p.Name && other.StripePrice == p.StripePrice {
+			return p, misconfigured(fmt.Errorf("the plans %s and %s share a price", p.Name, other.Name))
+		}
+	}
+	if err := s.checkPrice(ctx, p, p.StripePrice, 1, p.PriceMinor); err != nil {
+		return p, err
+	}
+	if p.StripeOveragePrice == "" && p.OveragePerMillionMinor == 0 {
+		return p, nil
+	}
+	if p.StripeOveragePrice == "" {
+		return p, misconfigured(fmt.Errorf("the plan %s charges for overage and has no stripe_overage_price", p.Name))
+	}
+	if err := s.checkPrice(ctx, p, p.StripeOveragePrice, 1e6, p.OveragePerMillionMinor); err != nil {
+		return p, err
+	}
+	return p, s.checkOwnMeter(ctx, p)
+}
+
+func (s *Service) checkPrice(ctx context.Context, p plan.Plan, id string, units float64, minor int64) error {
+	price, err := s.Stripe.monthlyPrice(ctx, id)
+	if err != nil {
+		return err
+	}
+	if int64(math.Round(price.UnitAmountDecimal*units)) != minor || price.TransformQuantity != nil || !strings.EqualFold(string(price.Currency), p.Currency) {
+		return misconfigured(fmt.Errorf("the price %s must come to %d minor units of %s for %.0f, as in the plan %s", id, minor, p.Currency, units, p.Name))
+	}
+	return nil
+}
+
+// checkOwnMeter refuses a meter that two plans share: after a change of plan, both prices would bill its events.
+func (s *Service) checkOwnMeter(ctx context.Context, p plan.Plan) error {
+	own, err := s.Stripe.meterOf(ctx, p.StripeOveragePrice)
+	if err != nil {
+		return err
+	}
+	for _, other := range s.Plans {
+		if other.Name == p.Name || other.StripeOveragePrice == "" {
+			continue
+		}
+		price, err := s.Stripe.monthlyPrice(ctx, other.StripeOveragePrice)
+		if err != nil {
+			return err
+		}
+		if price.Recurring.Meter == own.ID {
+			return misconfigured(fmt.Errorf("the plans %s and %s share the meter %s", p.Name, other.Name, own.ID))
+		}
+	}
+	return nil
+}
