@@ -12,6 +12,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
+	"peerlens/internal/billing"
 	"peerlens/internal/plan"
 	"peerlens/internal/problem"
 	"peerlens/internal/store"
@@ -73,7 +74,7 @@ func (s *Service) prepareCheckout(ctx context.Context, a *account) error {
 
 func (s *Service) openCheckout(ctx context.Context, a *account, chosen plan.Plan, backURL string) (string, error) {
 	now := s.DB.Now()
-	anchor := monthOf(now).AddDate(0, 1, 0)
+	anchor := billing.MonthOf(now).AddDate(0, 1, 0)
 	if left := anchor.Sub(now); left <= checkoutTime {
 		// The page would outlive its anchor.
 		return "", problem.Conflict("month_ending", "The billing month is about to end. Subscribe in %.0f minutes, once the next has begun.", math.Ceil(left.Minutes()))

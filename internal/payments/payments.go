@@ -10,7 +10,6 @@ package payments
 import (
 	"context"
 	"log/slog"
-	"time"
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
@@ -120,10 +119,4 @@ func (s *Service) ownerAction(ctx context.Context, p auth.Principal, action stri
 
 func ownRecord(chain, action string, detail map[string]any) audit.Record {
 	return audit.Record{Chain: chain, Actor: actor, Action: action, Detail: detail}
-}
-
-// monthOf returns the start of the UTC month that t is in.
-func monthOf(t time.Time) time.Time {
-	year, month, _ := t.UTC().Date()
-	return time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
 }

@@ -13,6 +13,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
+	"peerlens/internal/billing"
 	"peerlens/internal/problem"
 	"peerlens/internal/signature"
 	"peerlens/internal/store"
@@ -114,7 +115,8 @@ func (s *Service) adopt(ctx context.Context, a *account, sub *stripe.Subscriptio
 		a.Entitled != before.Entitled || a.EndsAt != before.EndsAt
 	return s.DB.Tx(ctx, func(tx *store.Tx) error {
 		if news {
-			if err := s.movePlan(ctx, tx, a, a.Entitled != before.Entitled || a.SubscriptionID != before.SubscriptionID && paid(a.Status)); err != nil {
+			anew := a.Entitled != before.Entitled || (a.SubscriptionID != before.SubscriptionID && paid(a.Status))
+			if err := s.movePlan(ctx, tx, a, anew); err != nil {
 				return err
 			}
 		}
@@ -123,8 +125,8 @@ func (s *Service) adopt(ctx context.Context, a *account, sub *stripe.Subscriptio
 }
 
 func (a *account) take(sub *stripe.Subscription, planName string, now time.Time) {
-	if sub.ID != a.SubscriptionID && a.OpenMonth == 0 {
-		a.OpenMonth = store.At(monthOf(time.Unix(sub.StartDate, 0)))
+	if sub.ID != a.SubscriptionID {
+		a.GraceEndsAt, a.OpenMonth = 0, cmp.Or(a.OpenMonth, store.At(billing.MonthOf(time.Unix(sub.StartDate, 0))))
 	}
 	a.SubscriptionID, a.Status, a.Plan, a.Prices.V = sub.ID, sub.Status, planName, pricesOf(sub)
 	a.EndsAt = store.Time(cmp.Or(sub.EndedAt, sub.CancelAt) * 1000)
