@@ -171,7 +171,7 @@ func (p *pass) findSessions(ctx context.Context) error {
 			if err := p.save(ctx, tx, e); err != nil {
 				return err
 			}
-			if err := p.bury(ctx, tx, e.ProjectID, e.CreatedAt, nil, e.work.SessionIDs); err != nil {
+			if err := p.bury(ctx, tx, e.ProjectID, e.CreatedAt, privacy.Erased{Sessions: e.work.SessionIDs}); err != nil {
 				return err
 			}
 		}
@@ -180,8 +180,9 @@ func (p *pass) findSessions(ctx context.Context) error {
 }
 
 // count fills in the receipts before anything changes, so that a repeated pass does not alter them.
+// It gives tombstones to the events whose retries could not be told by their time.
 func (p *pass) count(ctx context.Context) error {
-	uncounted := map[*pending]bool{}
+	uncounted, retried := map[*pending]bool{}, map[*pending][]string{}
 	for _, e := range p.erasures {
 		if e.work.During == nil {
 			uncounted[e], e.work.During = true, &warehouse.Stretch{}
@@ -191,11 +192,24 @@ func (p *pass) count(ctx context.Context) error {
 		if owner := p.owner(e); uncounted[owner] {
 			owner.Events++
 			*owner.work.During = span(*owner.work.During, warehouse.Stretch{From: e.OccurredAt, To: e.OccurredAt + 1})
+			if privacy.RetriesAsNew(e, int64(owner.CreatedAt)) {
+				retried[owner] = append(retried[owner], e.ID)
+			}
 		}
 	}); err != nil {
 		return err
 	}
-	return p.saveAll(ctx)
+	return p.DB.Tx(ctx, func(tx *store.Tx) error {
+		for e := range uncounted {
+			if err := p.save(ctx, tx, e); err != nil {
+				return err
+			}
+			if err := p.bury(ctx, tx, e.ProjectID, e.CreatedAt, privacy.Erased{EventIDs: retried[e]}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // span returns the shortest stretch that holds both. An empty one holds nothing.
@@ -235,10 +249,6 @@ func (p *pass) change(ctx context.Context) error {
 	for _, e := range p.erasures {
 		e.Status, e.ReplacedParts.V = rewrite.Purging, replaced
 	}
-	return p.saveAll(ctx)
-}
-
-func (p *pass) saveAll(ctx context.Context) error {
 	return p.DB.Tx(ctx, func(tx *store.Tx) error {
 		for _, e := range p.erasures {
 			if err := p.save(ctx, tx, e); err != nil {

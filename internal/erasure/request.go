@@ -98,18 +98,22 @@ func (s *Service) enqueue(ctx context.Context, tx *store.Tx, o order) error {
 	if err != nil || added == 0 {
 		return err
 	}
-	return s.bury(ctx, tx, o.ProjectID, o.At, o.Roots, nil)
+	return s.bury(ctx, tx, o.ProjectID, o.At, privacy.Erased{Roots: o.Roots})
 }
 
-// bury adds the tombstones of actors and sessions, under a new version of the project's policy.
-func (s *Service) bury(ctx context.Context, tx *store.Tx, projectID string, at store.Time, roots []event.Hash, sessions []string) error {
+// bury adds tombstones, under a new version of the project's policy.
+func (s *Service) bury(ctx context.Context, tx *store.Tx, projectID string, at store.Time, erased privacy.Erased) error {
+	digests := erased.Digests(s.Policies.TombstoneKey(projectID))
+	if len(digests) == 0 {
+		return nil
+	}
 	version, err := store.Get[int64](ctx, tx, `UPDATE projects SET policy_version = policy_version + 1 WHERE id = $1 RETURNING policy_version`, projectID)
 	if err != nil {
 		return err
 	}
-	for _, digest := range privacy.Digests(s.Policies.TombstoneKey(projectID), roots, sessions) {
-		if _, err := tx.Exec(ctx, `INSERT INTO tombstones (project_id, digest, erased_at, policy_version) VALUES ($1, $2, $3, $4)`,
-			projectID, digest.String(), at, version); err != nil {
+	for _, digest := range digests {
+		if _, err := tx.Exec(ctx, `INSERT INTO tombstones (project_id, digest, erased_at, policy_version) VALUES ($1, $2, $3, $4)
+			ON CONFLICT DO NOTHING`, projectID, digest.String(), at, version); err != nil {
 			return err
 		}
 	}

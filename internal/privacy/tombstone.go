@@ -7,8 +7,8 @@ import (
 	"peerlens/internal/event"
 )
 
-// Tombstones are a project's erased actors and their sessions, each as a keyed hash with the time of its
-// latest erasure. The set only grows, and is safe for concurrent use.
+// Tombstones are a project's erased actors, their sessions and some of their events, each as a keyed hash with
+// the time of its latest erasure. The set only grows, and is safe for concurrent use.
 type Tombstones struct {
 	key []byte
 
@@ -22,7 +22,7 @@ func NewTombstones(key []byte) *Tombstones {
 	return &Tombstones{key: key, erasedAt: map[event.Hash]int64{}}
 }
 
-// Add records an erasure at a time in Unix milliseconds. digest is from Digests, with the same key.
+// Add records an erasure at a time in Unix milliseconds. digest is from Erased.Digests, with the same key.
 func (t *Tombstones) Add(digest event.Hash, erasedAt int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -31,17 +31,39 @@ func (t *Tombstones) Add(digest event.Hash, erasedAt int64) {
 
 func actorDigest(h *hasher, root event.Hash) event.Hash { return h.sum("a" + string(root[:])) }
 func sessionDigest(h *hasher, id string) event.Hash     { return h.sum("s" + id) }
+func eventDigest(h *hasher, id string) event.Hash       { return h.sum("e" + id) }
 
-// Digests returns the tombstones of actors, given by their roots, and of sessions.
-func Digests(key []byte, roots []event.Hash, sessions []string) (digests []event.Hash) {
+// retrySpan is how long before and after an erasure an event is known by its id, in milliseconds.
+// It is as long as the loader knows a repeat that has another time.
+const retrySpan = 8 * 24 * 60 * 60 * 1000
+
+// Erased is what an erasure leaves tombstones of.
+type Erased struct {
+	Roots    []event.Hash
+	Sessions []string
+	// EventIDs are those of the events for which RetriesAsNew holds.
+	EventIDs []string
+}
+
+// Digests returns the tombstones, keyed with key.
+func (e Erased) Digests(key []byte) (digests []event.Hash) {
 	h := newHasher(key)
-	for _, root := range roots {
+	for _, root := range e.Roots {
 		digests = append(digests, actorDigest(h, root))
 	}
-	for _, id := range sessions {
+	for _, id := range e.Sessions {
 		digests = append(digests, sessionDigest(h, id))
 	}
+	for _, id := range e.EventIDs {
+		digests = append(digests, eventDigest(h, id))
+	}
 	return digests
+}
+
+// RetriesAsNew reports whether a retry of a stored event could pass for activity after an erasure,
+// because the event took its time of arrival or was dated ahead.
+func RetriesAsNew(e *event.Event, erasedAt int64) bool {
+	return e.OccurredAt >= e.IngestedAt && e.IngestedAt >= erasedAt-retrySpan
 }
 
 // Predates reports whether an erasure at a time covers the event: it had occurred by then, or had arrived.
@@ -66,7 +88,7 @@ func (p *Policy) Conform(events []*event.Event) {
 // Conformer applies a policy's rotations and tombstones to one event after another. It is not safe for concurrent use.
 type Conformer struct {
 	policy *Policy
-	// latest is the time of the last erasure. A later event, which is nearly every one, costs no hashing.
+	// latest is the time of the last erasure. An event from after it costs one hash, and after retrySpan none.
 	latest  int64
 	digests *hasher
 	salt    []byte
@@ -89,23 +111,34 @@ func (p *Policy) NewConformer() *Conformer {
 func (c *Conformer) Event(e *event.Event) {
 	p := c.policy
 	p.Rekey(e)
-	if c.latest == 0 || e.Forgotten || !Predates(e, c.latest) || e.KeyGeneration > p.Generation() {
+	if c.latest == 0 || e.Forgotten || !Predates(e, c.latest+retrySpan) || e.KeyGeneration > p.Generation() {
 		return
 	}
 	if c.digests == nil {
 		c.digests, c.salt, c.sessions = newHasher(p.tombstones.key), []byte(rand.Text()), map[string]int64{}
 	}
-	var erasedAt int64
-	if !e.Actor.IsZero() {
-		if erasedAt = c.erasedAt(actorDigest(c.digests, p.layers.remove(e.Actor))); erasedAt != 0 && Predates(e, erasedAt) {
-			c.sessions[e.SessionID] = max(c.sessions[e.SessionID], erasedAt)
-		}
-	} else if e.SessionID != "" {
-		erasedAt = max(c.erasedAt(sessionDigest(c.digests, e.SessionID)), c.sessions[e.SessionID])
-	}
-	if erasedAt != 0 && Predates(e, erasedAt) {
+	if Predates(e, c.latest) && c.isOld(e) || c.isRetry(e) {
 		p.Forget(e, c.salt)
 	}
+}
+
+// isOld reports whether an event is from before the erasure of its actor or, with no actor, of its session.
+func (c *Conformer) isOld(e *event.Event) bool {
+	if e.Actor.IsZero() {
+		erasedAt := max(c.erasedAt(sessionDigest(c.digests, e.SessionID)), c.sessions[e.SessionID])
+		return e.SessionID != "" && erasedAt != 0 && Predates(e, erasedAt)
+	}
+	erasedAt := c.erasedAt(actorDigest(c.digests, c.policy.layers.remove(e.Actor)))
+	if erasedAt == 0 || !Predates(e, erasedAt) {
+		return false
+	}
+	c.sessions[e.SessionID] = max(c.sessions[e.SessionID], erasedAt)
+	return true
+}
+
+func (c *Conformer) isRetry(e *event.Event) bool {
+	erasedAt := c.erasedAt(eventDigest(c.digests, e.ID))
+	return erasedAt != 0 && Predates(e, erasedAt+retrySpan)
 }
 
 func (c *Conformer) erasedAt(digest event.Hash) int64 {

@@ -16,7 +16,7 @@ CREATE TABLE erasures (
 CREATE INDEX erasures_by_project ON erasures (project_id, created_at);
 CREATE INDEX erasures_unfinished ON erasures (finished_at, project_id, status, created_at);
 
--- A keyed hash of an erased actor's hash, or of one of its sessions' ids.
+-- A keyed hash of an erased actor's hash, or of the id of one of its sessions or events.
 CREATE TABLE tombstones (
     project_id     TEXT NOT NULL REFERENCES projects (id) ON DELETE CASCADE,
     digest         TEXT NOT NULL,

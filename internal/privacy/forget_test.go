@@ -1,0 +1,67 @@
+package privacy_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"peerlens/internal/event"
+	"peerlens/internal/privacy"
+)
+
+func TestForgetKeepsOnlyWhatTotalsNeed(t *testing.T) {
+	p, err := privacy.NewPolicy(privacy.Config{
+		ActorKey: []byte("a"), ValueKey: []byte("v"),
+		Rules: []privacy.Rule{{Event: "*", Field: "context.supplier_id", Action: "mask", Function: "hash"}},
+		Schemas: []privacy.Schema{{EventName: "x.y", Version: "1", Document: []byte(`{"type":"object","properties":{
+			"context":{"type":"object","properties":{"property_id":{"type":"string","x-privacy-class":"quasi_identifier"}}},
+			"attributes":{"type":"object","properties":{"age":{"type":"integer","x-privacy-class":"quasi_identifier"}}}}}`)}},
+	})
+	require.NoError(t, err)
+	assert.True(t, p.HasQuasiIdentifier())
+	kept := event.Event{ID: "e", Name: "x.y", QueryID: "q", ProductID: "p", Geo: "DE", Currency: "EUR", ValueMinor: event.Some[int64](5)}
+	e := kept
+	e.Actor, e.Query, e.Referrer, e.Filters, e.PropertyID, e.SupplierID = p.HashActor("ann"), "words", "a.example", `{"n":1}`, "h", "s"
+	e.Context = `{"note":"words"}`
+	e.Attributes = `{"age":41,"order_id":7,"userId":8,"paid":true,"PAID":1,"a":{"b":"words","c":1.50},"d":{"e":"words"},"f":["words",2]}`
+	p.Forget(&e, []byte("salt"))
+	kept.Forgotten, kept.Attributes = true, `{"paid":true,"PAID":1,"a":{"c":1.50},"f":[2]}`
+	assert.Equal(t, kept, e)
+}
+
+func TestAnyExportedHashLeadsToTheCurrentOne(t *testing.T) {
+	config := privacy.Config{ActorKey: []byte("a"), ValueKey: []byte("v")}
+	var exported []event.Hash
+	for generation := range 4 {
+		p, err := privacy.NewPolicy(config)
+		require.NoError(t, err)
+		require.NotContains(t, exported, p.HashActor("ann"))
+		exported = append(exported, p.HashActor("ann"))
+		for _, h := range exported {
+			hashes, err := p.Hashes("", h.String())
+			require.NoError(t, err)
+			assert.Subset(t, hashes, exported)
+		}
+		config.Layers = append(config.Layers, fmt.Appendf(nil, "%032d", generation))
+	}
+}
+
+// BenchmarkConform takes 1,000 events that are older than the latest of 100,000 erasures, so that each is looked up.
+func BenchmarkConform(b *testing.B) {
+	key := []byte("t")
+	config := privacy.Config{ActorKey: []byte("a"), ValueKey: []byte("v"), Tombstones: privacy.NewTombstones(key)}
+	p, err := privacy.NewPolicy(config)
+	require.NoError(b, err)
+	for i := range 100_000 {
+		config.Tombstones.Add(privacy.Erased{Roots: []event.Hash{p.HashActor(fmt.Sprint(i))}}.Digests(key)[0], 2)
+	}
+	var events []*event.Event
+	for i := range 1000 {
+		events = append(events, &event.Event{ID: fmt.Sprint(i), Actor: p.HashActor(fmt.Sprint("other", i)), OccurredAt: 1})
+	}
+	for b.Loop() {
+		p.Conform(events)
+	}
+}
