@@ -113,6 +113,9 @@ func NewPolicy(cfg Config) (*Policy, error) {
 	return p, nil
 }
 
+// Version returns the version that the policy stamps on events.
+func (p *Policy) Version() int64 { return p.version }
+
 // HashActor returns the actor_hash of an actor_id. The empty id is no actor.
 func (p *Policy) HashActor(id string) event.Hash {
 	return p.layers.add(newHasher(p.actorKey).sum(id))

@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -143,7 +144,7 @@ func (l *Loader) read(ctx context.Context, load *load) ([]*event.Event, error) {
 			held[id] = b.Events
 		}
 	}
-	if err := l.conform(ctx, load, held); err != nil {
+	if err := l.conform(ctx, load, held, len(absent) == 0); err != nil {
 		return nil, err
 	}
 	events := make([]*event.Event, 0, load.through-load.after)
@@ -158,7 +159,8 @@ func (l *Loader) read(ctx context.Context, load *load) ([]*event.Event, error) {
 
 // conform applies the erasures and rotations that came after the batches were captured. It runs after the claim,
 // so whoever changes a policy and then waits for the loader knows that all later rows follow the change.
-func (l *Loader) conform(ctx context.Context, load *load, held map[string][]*event.Event) error {
+// fresh says that the events are as they were committed, so that those of the current policy need no second look.
+func (l *Loader) conform(ctx context.Context, load *load, held map[string][]*event.Event, fresh bool) error {
 	byProject := map[string][]*event.Event{}
 	for _, b := range load.batches {
 		byProject[b.ProjectID] = append(byProject[b.ProjectID], held[b.ID]...)
@@ -166,7 +168,7 @@ func (l *Loader) conform(ctx context.Context, load *load, held map[string][]*eve
 	for id, events := range byProject {
 		policy, err := l.policies.Current(ctx, id)
 		if err == nil {
-			policy.Conform(events)
+			policy.Conform(slices.DeleteFunc(events, func(e *event.Event) bool { return fresh && e.PolicyVersion == policy.Version() }))
 		} else if problem.From(err).Status != http.StatusNotFound { // a deleted project must not stop the others
 			return err
 		}
