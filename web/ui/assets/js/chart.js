@@ -14,6 +14,7 @@
       shown = -1;
       cursor.hidden = true;
       tip.replaceChildren();
+      tip.style.left = "0";
     };
     const show = (index) => {
       index = Math.max(0, Math.min(last, index));
@@ -49,6 +50,7 @@
     plot.addEventListener("pointerleave", ({ pointerType }) => pointerType === "mouse" && hide());
     plot.addEventListener("focus", () => shown < 0 && show(last));
     plot.addEventListener("blur", hide);
+    addEventListener("resize", hide);
     plot.addEventListener("keydown", (event) => {
       if (event.key === "Escape") hide();
       const next = { ArrowLeft: shown - 1, ArrowRight: shown + 1, Home: 0, End: last }[event.key];
