@@ -44,6 +44,8 @@ type Extent struct {
 	Total int64
 
 	after uint64
+	// actors, if set, are the hashes of the one actor whose rows are wanted.
+	actors []string
 }
 
 // RowWriter takes rows a few at a time. It must copy what it keeps of the slice.
@@ -57,16 +59,20 @@ func (s *Service) StreamRows(ctx context.Context, p auth.Principal, projectID st
 		if err != nil {
 			return err
 		}
-		if extent.Total, err = extent.count(ctx, sc, sc.span); err != nil {
-			return err
-		}
-		sc.note("rows", extent.Total)
-		if err := sc.commit(ctx); err != nil {
-			return err
-		}
-		params := &reader.Params{}
-		return sc.streamRows(ctx, params, extent.where(sc, params, sc.span)+rowOrder, start(extent))
+		return extent.stream(ctx, sc, start)
 	})
+}
+
+func (e Extent) stream(ctx context.Context, sc *scope, start func(Extent) RowWriter) (err error) {
+	if e.Total, err = e.count(ctx, sc, sc.span); err != nil {
+		return err
+	}
+	sc.note("rows", e.Total)
+	if err := sc.commit(ctx); err != nil {
+		return err
+	}
+	params := &reader.Params{}
+	return sc.streamRows(ctx, params, e.where(sc, params, sc.span)+rowOrder, start(e))
 }
 
 // Page picks part of a selection: Size rows, from the start, after Skip rows, or after a row.
@@ -155,7 +161,7 @@ func (sel Selection) extent(ctx context.Context, sc *scope) (Extent, error) {
 }
 
 func (e Extent) where(sc *scope, params *reader.Params, s span) string {
-	return fmt.Sprintf("%s AND seq > %d AND seq <= %d", sc.where(params, s), e.after, e.Through)
+	return fmt.Sprintf("%s AND seq > %d AND seq <= %d", e.ofActors(params, sc.where(params, s)), e.after, e.Through)
 }
 
 func (e Extent) count(ctx context.Context, sc *scope, s span) (total int64, err error) {

@@ -75,6 +75,9 @@ func parseExploration(r *request) (*exploration, error) {
 			return nil, problem.Invalid("The parameter %.40s may appear at most %d times.", name, exploreLines)
 		}
 	}
+	if len(v.params) == 0 { // a first visit opens on something to look at
+		v = v.with("metric", "events").with("by", "event_name").with("interval", "day")
+	}
 	e := &exploration{view: v, ticked: v.params["metric"]}
 	for i := range exploreLines {
 		if field := strings.TrimSpace(e.nth("of", i)); field != "" {

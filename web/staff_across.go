@@ -146,6 +146,10 @@ func (p staffAcross) chart() ui.Chart {
 	values, last := map[string]map[int]*float64{}, ""
 	for _, row := range rows {
 		start, group := bucketStart(row), p.group(row)
+		// A period starts in the middle of a bucket, and that stub would look like a slump.
+		if p.view.period != "" && start.Before(p.answer.Meta.From) {
+			continue
+		}
 		if text(row, "time") != last {
 			bucket := ui.Bucket{Tick: start.Format(layout.Tick), Title: start.Format(layout.Title)}
 			if start.Before(p.answer.Meta.From) {
