@@ -32,8 +32,9 @@ func (s *Service) StreamSubject(ctx context.Context, p auth.Principal, projectID
 		if err != nil {
 			return err
 		}
-		for _, hash := range hashes {
-			extent.actors = append(extent.actors, hash.String())
+		extent.actors = make([]string, len(hashes))
+		for i, hash := range hashes {
+			extent.actors[i] = hash.String()
 		}
 		return extent.stream(ctx, sc, start)
 	})
