@@ -8,6 +8,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"slices"
 	"time"
 
@@ -44,7 +45,7 @@ func (a *App) Serve(o ServeOptions) (*Server, error) {
 	if s.IngestURL, err = s.listen(o.IngestListen, capture); err != nil {
 		return nil, err
 	}
-	if s.MetricsURL, err = s.listen(o.MetricsListen, promhttp.Handler()); err != nil {
+	if s.MetricsURL, err = s.listen(o.MetricsListen, diagnostics()); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -54,6 +55,15 @@ func (a *App) jobs() []store.Job {
 	return slices.Concat(
 		a.registryJobs(), a.healthJobs(), a.rewriteJobs(), a.webhookJobs(), a.bulkJobs(), a.erasureJobs(), a.lifecycleJobs(), a.billingJobs(), a.paymentsJobs(), a.auditJobs(), a.goldJobs(), a.starJobs(),
 	)
+}
+
+// diagnostics is for the operator alone. A profile holds call stacks and sizes, and no event.
+func diagnostics() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.Handler())
+	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	return mux
 }
 
 func (s *Server) listen(address string, handler http.Handler) (url string, err error) {
