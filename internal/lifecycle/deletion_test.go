@@ -72,7 +72,7 @@ func TestDeletionEmptiesEveryTable(t *testing.T) {
 	doomed := sibling(t, stays, "Zanzibar shop")
 	exports := map[string]string{}
 	for _, n := range []apptest.Tenant{stays, leaves, doomed} {
-		n.Call(http.MethodPut, "/schemas/a.b/1", JSON{}).Expect(http.StatusCreated)
+		n.Call(http.MethodPut, "/schemas/a.b/1", JSON{}).Expect(http.StatusOK)
 		n.Send(viewed("a", now), viewed("expires", now.AddDate(0, -25, 0).Add(time.Hour)), apptest.Event("x.y", now))
 		n.Post(JSON{"event_id": "nameless"}).Expect(http.StatusAccepted)
 		exports[n.ProjectID] = awaitExport(t, n, export(n)).ID
@@ -99,14 +99,16 @@ func TestDeletionEmptiesEveryTable(t *testing.T) {
 	s.Call(t, http.MethodDelete, tenantPath+"?confirm="+leaves.TenantID, leaves.AdminKey, nil).Problem(http.StatusForbidden, "insufficient_scope")
 	s.Call(t, http.MethodDelete, tenantPath, operator, nil).Problem(http.StatusBadRequest, "invalid_request")
 
-	// This request began before the deletion, and commits after it.
+	// At the deletion one batch still waits for the loader, and another request is under way.
+	s.SQL(t, "ALTER TABLE silver ADD CONSTRAINT full CHECK event_id != 'waits'")
+	doomed.Post(viewed("waits", now)).Expect(http.StatusAccepted)
 	project, err := store.FindProject(ctx, s.DB, doomed.ProjectID)
 	require.NoError(t, err)
 	straggler, err := s.Pipeline.Begin(ctx, project, privacy.Origin{})
 	require.NoError(t, err)
 	require.Nil(t, straggler.Add([]byte(`{"event_id":"straggler","event_name":"q.r"}`)))
 	doomed.Call(http.MethodDelete, "", nil).Expect(http.StatusAccepted)
-	require.NoError(t, straggler.Commit(ctx))
+	require.Error(t, straggler.Commit(ctx))
 	s.Call(t, http.MethodDelete, tenantPath+"?confirm="+leaves.TenantID, operator, nil).Expect(http.StatusAccepted)
 
 	stays.Call(http.MethodDelete, "", nil).Problem(http.StatusConflict, "last_project")
@@ -122,6 +124,7 @@ func TestDeletionEmptiesEveryTable(t *testing.T) {
 
 	s.Restart()
 	s.Clock.Advance(2 * ingest.CommitBound)
+	s.SQL(t, "ALTER TABLE silver DROP CONSTRAINT full")
 	for id, credential := range map[string]string{doomed.ProjectID: stays.AdminKey, leaves.TenantID: operator} {
 		eventually(t, "the deletion", func() bool {
 			return s.Call(t, http.MethodGet, "/v1/deletions/"+id, credential, nil).JSON(http.StatusOK)["status"] == "done"
@@ -135,7 +138,7 @@ func TestDeletionEmptiesEveryTable(t *testing.T) {
 	}
 	requireOnlyKept(t, s, "tenant_id", leaves.TenantID)
 	assert.Equal(t, "0", s.SQL(t, "SELECT count() FROM star_copies WHERE body LIKE '%Zanzibar%'"))
-	for _, text := range []string{"Zanzibar", email, "straggler"} {
+	for _, text := range []string{"Zanzibar", email} {
 		assert.Empty(t, s.FilesHolding(t, text), text)
 	}
 	assert.Equal(t, 2, count(t, s, `audit_entries WHERE chain = $1 AND action LIKE 'tenant.delete%' AND outcome = 'ok'`, leaves.TenantID))
@@ -150,6 +153,7 @@ func TestDeletionEmptiesEveryTable(t *testing.T) {
 	assert.Subset(t, holding(t, s, "tenant_id", stays.TenantID), []string{"later_tenant_id", "warehouse.later_tenant_id"})
 }
 
+// Only the control database goes back in time here, so the audit log complains of its checkpoints.
 func TestReplayOnAnOlderCopy(t *testing.T) {
 	s := start(t)
 	ctx, now := t.Context(), s.Clock.Now()

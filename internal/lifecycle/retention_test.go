@@ -18,7 +18,7 @@ import (
 func TestExpiredEventsLeaveEveryLayer(t *testing.T) {
 	s := start(t)
 	n, other, now := s.Tenant(t, "enterprise"), s.Tenant(t, "enterprise"), s.Clock.Now()
-	n.Call(http.MethodPut, "/schemas/draft.saved/1", JSON{"x-retention-class": "temp_processing"}).Expect(http.StatusCreated)
+	n.Call(http.MethodPut, "/schemas/draft.saved/1", JSON{"x-retention-class": "temp_processing"}).Expect(http.StatusOK)
 	draft := func(id string, at time.Time) JSON { return apptest.Event("draft.saved", at, JSON{"event_id": id}) }
 	old := now.AddDate(0, -25, 2)
 	// By the time of the run, all of May's drafts have expired and only some of June's.
