@@ -95,6 +95,16 @@ func TestStoredExports(t *testing.T) {
 		assert.Len(t, stored(t, s, after.ID), 2)
 	})
 
+	t.Run("files follow a stricter schema", func(t *testing.T) {
+		n := s.Tenant(t, "enterprise")
+		n.Send(apptest.Event("order.placed", noon(1), JSON{"attributes": JSON{"margin": "marker"}}))
+		id := n.Call(http.MethodPost, "/exports", JSON{"period": "7d", "format": "parquet"}).JSON(http.StatusAccepted)["id"].(string)
+		await(t, n, id, bulk.Done)
+		n.Call(http.MethodPut, "/schemas/order.placed/1", `{"properties":{"attributes":{"properties":{"margin":{"x-privacy-class":"aggregate_only"}}}}}`)
+		_, marked := download(t, s, await(t, n, id, bulk.Done), "contains(attributes_json, 'marker')")
+		assert.Equal(t, []string{"false"}, marked)
+	})
+
 	t.Run("files lose expired rows, and go after a week", func(t *testing.T) {
 		n := s.Tenant(t, "enterprise")
 		n.Call(http.MethodPut, "/schemas/scratch.noted/1", `{"type":"object","x-retention-class":"temp_processing"}`)

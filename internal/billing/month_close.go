@@ -46,13 +46,27 @@ func (s *Service) closeMonth(ctx context.Context, t openTenant) error {
 	if err != nil || waiting > 0 {
 		return err
 	}
-	st, err := s.Statement(ctx, s.DB, t.ID, month)
+	return s.keep(ctx, s.DB, t.ID, month)
+}
+
+// CloseAccount stores all the open statements of a tenant that is about to be deleted, as they stand.
+func (s *Service) CloseAccount(ctx context.Context, tx *store.Tx, tenantID string) error {
+	tenant, err := store.FindTenant(ctx, tx, tenantID)
+	for month := MonthOf(tenant.CreatedAt.Time()); err == nil && !month.After(tx.Now()); month = endOf(month) {
+		err = s.keep(ctx, tx, tenantID, month)
+	}
+	return err
+}
+
+// keep closes a month's statement, unless it is closed already.
+func (s *Service) keep(ctx context.Context, q store.Querier, tenantID string, month time.Time) error {
+	st, err := s.Statement(ctx, q, tenantID, month)
 	if err != nil || len(st.Segments) == 0 {
 		return err
 	}
 	st.Closed = true
-	_, err = s.DB.Exec(ctx, `INSERT INTO billing_statements (tenant_id, month, statement) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
-		t.ID, store.At(month), store.JSON[Statement]{V: st})
+	_, err = q.Exec(ctx, `INSERT INTO billing_statements (tenant_id, month, statement) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+		tenantID, store.At(month), store.JSON[Statement]{V: st})
 	return err
 }
 

@@ -86,6 +86,9 @@ func (s *Service) DeleteTenant(ctx context.Context, p auth.Principal, tenantID s
 			return Deletion{}, err
 		}
 		r.Concerns(tenantID)
+		if err := s.CloseBills(ctx, tx, tenantID); err != nil {
+			return Deletion{}, err
+		}
 		d := Deletion{ID: tenantID, TenantID: tenantID, Actor: p.Actor(), RequestedAt: store.At(tx.Now()), Status: Deleting}
 		_, err := d.begin(ctx, tx)
 		return d, err

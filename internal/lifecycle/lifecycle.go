@@ -36,6 +36,8 @@ type Service struct {
 	SweepFiles func(context.Context) error
 	// SyncStar brings the star schema's copies of tenants and projects up to date.
 	SyncStar func(context.Context) error
+	// CloseBills stores a tenant's open statements, which cannot be worked out once it is gone.
+	CloseBills func(ctx context.Context, tx *store.Tx, tenantID string) error
 }
 
 // Status is how far a Run or a Deletion has come.

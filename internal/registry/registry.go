@@ -7,6 +7,7 @@ package registry
 
 import (
 	"context"
+	"time"
 
 	"peerlens/auth"
 	"peerlens/internal/policies"
@@ -18,6 +19,8 @@ type Service struct {
 	DB       *store.DB
 	Auth     *auth.Service
 	Policies *policies.Cache
+	// RemakeFiles deletes a project's export files of a range, and has them made again. Commands, which register no schema, go without.
+	RemakeFiles func(ctx context.Context, projectID string, from, to time.Time) error
 }
 
 // raisePolicy returns the project's next policy version.

@@ -2,9 +2,11 @@ package registry
 
 import (
 	"context"
+	"time"
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
+	"peerlens/internal/problem"
 	"peerlens/internal/store"
 )
 
@@ -12,6 +14,18 @@ import (
 //
 // Each stored event keeps the retention class that it was captured with, so no version lengthens its life.
 func (s *Service) PutSchema(ctx context.Context, p auth.Principal, projectID string, d Draft) (Schema, error) {
+	schema, err := s.register(ctx, p, projectID, d)
+	if err != nil || s.RemakeFiles == nil {
+		return schema, err
+	}
+	// Rows go by today's schemas, so files made earlier may hold a field that rows no longer show.
+	if err := s.RemakeFiles(ctx, projectID, time.UnixMilli(0), s.DB.Now().AddDate(0, 0, 2)); err != nil {
+		return Schema{}, problem.Unavailable(err, "The schema is registered, but stored export files do not follow it yet. Send the request again.")
+	}
+	return schema, nil
+}
+
+func (s *Service) register(ctx context.Context, p auth.Principal, projectID string, d Draft) (Schema, error) {
 	return auth.ChangeProject(ctx, s.Auth, p, auth.Configure, "schema.register", projectID,
 		func(tx *store.Tx, project store.Project, r *audit.Record) (Schema, error) {
 			c, f, err := s.examine(ctx, tx, project, d, r)
