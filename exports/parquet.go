@@ -40,13 +40,13 @@ var parquetSchema = func() *parquet.Schema {
 
 // parquetWriter writes events as Parquet. The file is not readable until Close has written its footer.
 type parquetWriter struct {
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	values  []parquet.Value
 	pending int
 }
 
 func newParquetWriter(out io.Writer) *parquetWriter {
-	return &parquetWriter{file: parquet.NewWriter(out, parquetSchema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1))}
+	return &parquetWriter{file: parquet.NewGenericWriter[any](out, parquetSchema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1))}
 }
 
 func (w *parquetWriter) Write(events []event.Event) error {

@@ -55,12 +55,12 @@ func backUpUnderLoad(t *testing.T, n apptest.Tenant) (dir string, sent []JSON, b
 	return dir, sent, before
 }
 
-func awaitExport(t *testing.T, n apptest.Tenant, id string) (e bulk.Export) {
+func awaitExport(t *testing.T, n apptest.Tenant, id string) {
+	var e bulk.Export
 	for deadline := time.Now().Add(time.Minute); e.Status != "done"; time.Sleep(50 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "the export is %s", e.Status)
 		n.Call(http.MethodGet, "/exports/"+id, nil).Decode(http.StatusOK, &e)
 	}
-	return e
 }
 
 func TestBackupUnderLoad(t *testing.T) {

@@ -70,7 +70,7 @@ func (x *extras) measureFlooded(ctx context.Context, p *product, live *generator
 				err = work()
 			}
 			if flooding.Err() != nil {
-				return nil
+				return nil //nolint:nilerr // the error is that of being stopped
 			}
 			return err
 		})

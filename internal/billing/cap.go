@@ -93,7 +93,7 @@ func (s *Service) room(ctx context.Context, project store.Project, now time.Time
 func (s *Service) SetCap(ctx context.Context, p auth.Principal, events int64) error {
 	defer s.quotas.Delete(p.TenantID())
 	_, err := auth.Change(ctx, s.Auth, p, auth.ManageBilling, "usage.cap", func(tx *store.Tx, r *audit.Record) (changed int64, err error) {
-		_, now, err := s.current(ctx, tx, p.TenantID(), tx.Now())
+		now, err := s.current(ctx, tx, p.TenantID(), tx.Now())
 		switch {
 		case err != nil:
 			return 0, err

@@ -65,14 +65,13 @@ func (s *Service) standing(ctx context.Context, q store.Querier, tenantID string
 
 func (st Statement) reached(percent int64) bool { return 100*st.Events >= percent*st.Allowance }
 
-// current returns the running month's statement and standing.
-func (s *Service) current(ctx context.Context, q store.Querier, tenantID string, now time.Time) (Statement, Standing, error) {
+// current returns the running month's standing.
+func (s *Service) current(ctx context.Context, q store.Querier, tenantID string, now time.Time) (Standing, error) {
 	st, err := s.Statement(ctx, q, tenantID, now)
 	if err != nil {
-		return Statement{}, Standing{}, err
+		return Standing{}, err
 	}
-	standing, err := s.standing(ctx, q, tenantID, st)
-	return st, standing, err
+	return s.standing(ctx, q, tenantID, st)
 }
 
 // Level returns the caller's level, for a notice. It gives no number, so only a refusal is audited.
@@ -83,7 +82,7 @@ func (s *Service) Level(ctx context.Context, p auth.Principal) (Level, error) {
 	if err := p.RequireWholeTenant(); err != nil {
 		return "", err
 	}
-	_, standing, err := s.current(ctx, s.DB, p.TenantID(), s.DB.Now())
+	standing, err := s.current(ctx, s.DB, p.TenantID(), s.DB.Now())
 	return standing.Level, err
 }
 

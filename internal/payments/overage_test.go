@@ -67,9 +67,9 @@ func (u overUser) report() {
 	}
 }
 
-func (u overUser) sendAndFail(events int, faults stripetest.Faults) {
+func (u overUser) sendAndFail(faults stripetest.Faults) {
 	u.f.Fail(faults)
-	u.send(events)
+	u.send(120)
 	require.Error(u.t, u.f.Payments.ReportOverage(u.t.Context()))
 }
 
@@ -109,26 +109,26 @@ func metersEqualTheStatement(t *testing.T, u overUser) {
 }
 
 func lostAnswerRetried(_ *testing.T, u overUser) {
-	u.sendAndFail(120, stripetest.Faults{LoseAnswers: true})
+	u.sendAndFail(stripetest.Faults{LoseAnswers: true})
 	u.send(7)
 	u.requireEven()
 }
 
 func lostAnswerReconciled(_ *testing.T, u overUser) {
-	u.sendAndFail(120, stripetest.Faults{LoseAnswers: true})
+	u.sendAndFail(stripetest.Faults{LoseAnswers: true})
 	u.f.Clock.Advance(2 * day)
 	u.requireEven()
 }
 
 func lostRequestReconciled(t *testing.T, u overUser) {
-	u.sendAndFail(120, stripetest.Faults{LoseRequests: true})
+	u.sendAndFail(stripetest.Faults{LoseRequests: true})
 	assert.Zero(t, u.metered())
 	u.f.Clock.Advance(2 * day)
 	u.requireEven()
 }
 
 func strangeTotalIsHeld(t *testing.T, u overUser) {
-	u.sendAndFail(120, stripetest.Faults{LoseRequests: true})
+	u.sendAndFail(stripetest.Faults{LoseRequests: true})
 	u.f.AddUsage(u.TenantID, "starter", 3)
 	u.f.Clock.Advance(2 * day)
 	u.report()
@@ -145,14 +145,14 @@ func strangeTotalIsHeld(t *testing.T, u overUser) {
 func lastEventsKeepTheirMonth(t *testing.T, u overUser) {
 	next := u.month.AddDate(0, 1, 0)
 	u.f.Clock.Set(next.Add(-70 * time.Minute))
-	u.sendAndFail(120, stripetest.Faults{Down: true})
+	u.sendAndFail(stripetest.Faults{Down: true})
 	u.f.Clock.Set(next.Add(10 * time.Minute))
 	u.requireEven()
 	assert.Zero(t, u.f.Metered(u.TenantID, "starter", next))
 }
 
 func closedInvoiceIsHeld(t *testing.T, u overUser) {
-	u.sendAndFail(120, stripetest.Faults{LoseRequests: true})
+	u.sendAndFail(stripetest.Faults{LoseRequests: true})
 	u.f.Clock.Advance(70 * day)
 	u.report()
 	held := u.held()

@@ -36,7 +36,7 @@ func (w *Warehouse) AppendBronze(ctx context.Context, batches []Batch) error {
 		row.project.Append(b.ProjectID)
 		row.received.Append(proto.DateTime64(b.ReceivedAt))
 		if err := withBlock(b.Events, func(block []byte) error {
-			row.events.AppendBytes(s2.Encode(nil, block))
+			row.events.AppendBytes(s2.Encode(nil, block)) //nolint:staticcheck // its successor takes no block over 8 MB
 			return nil
 		}); err != nil {
 			return err
