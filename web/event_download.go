@@ -14,7 +14,7 @@ func (c *Console) downloadEvents(r *request) error { return c.streamEvents(r, ex
 // downloadExportRange answers the download form of the exports page.
 func (c *Console) downloadExportRange(r *request) error {
 	err := c.streamEvents(r, exports.Format(cmp.Or(r.QueryParam("format"), string(exports.CSV))))
-	if form, refused := deliveryRefused(r, "download", err); refused && !r.Response().Committed {
+	if form, refused := refusedForm(r, "download", err); refused && !r.Response().Committed {
 		return c.renderExports(r, form)
 	}
 	return err

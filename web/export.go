@@ -12,7 +12,7 @@ import (
 	"peerlens/web/ui"
 )
 
-var exportStates = map[bulk.Status]deliveryState{
+var exportStates = map[bulk.Status]badgeState{
 	bulk.Queued: {ui.Neutral, "Queued"}, bulk.Running: {ui.Info, "Running"}, bulk.Done: {ui.Good, "Done"},
 	bulk.Failed: {ui.Bad, "Failed"}, bulk.Cancelled: {ui.Neutral, "Cancelled"},
 }
@@ -53,7 +53,7 @@ func exportPlace(e bulk.Export, destinations []bulk.Destination) string {
 
 func exportTitle(r *request, e bulk.Export) string {
 	const day = "2 Jan 2006"
-	zone := deliveryZone(r)
+	zone := projectZone(r)
 	if e.Daily {
 		return "Daily run of " + e.CreatedAt.Time().In(zone).Format(day)
 	}
@@ -84,9 +84,9 @@ mv new.part "events-$(date +%%s).csv"
 echo "$next" > since.txt`, r.origin(), r.project.ID)
 }
 
-func (c *Console) listExports(r *request) error { return c.renderExports(r, deliveryForm{}) }
+func (c *Console) listExports(r *request) error { return c.renderExports(r, sentForm{}) }
 
-func (c *Console) renderExports(r *request, form deliveryForm) (err error) {
+func (c *Console) renderExports(r *request, form sentForm) (err error) {
 	list := exportList{bulk: c.projectHas(r, plan.BulkExports), parquet: c.projectHas(r, plan.Parquet)}
 	if list.exports, err = c.Bulk.List(r.ctx, r.principal, r.project.ID); err != nil {
 		return err
@@ -100,7 +100,7 @@ func (c *Console) renderExports(r *request, form deliveryForm) (err error) {
 	table := [][]any{{"id", "created_at", "from", "to", "format", "place", "status", "rows", "bytes"}}
 	for _, e := range list.exports {
 		table = append(table, []any{
-			e.ID, deliveryStamp(e.CreatedAt), deliveryStamp(e.RangeFrom), deliveryStamp(e.RangeTo), string(e.Format),
+			e.ID, csvTime(e.CreatedAt), csvTime(e.RangeFrom), csvTime(e.RangeTo), string(e.Format),
 			exportPlace(e, list.destinations), string(e.Status), e.RowsDone, e.Bytes,
 		})
 	}
@@ -109,21 +109,21 @@ func (c *Console) renderExports(r *request, form deliveryForm) (err error) {
 
 func exportDayField(r *request, name, label string, daysAgo int) ui.Field {
 	return ui.Field{
-		Name: name, Label: label, Value: r.now.In(deliveryZone(r)).AddDate(0, 0, -daysAgo).Format(time.DateOnly),
+		Name: name, Label: label, Value: r.now.In(projectZone(r)).AddDate(0, 0, -daysAgo).Format(time.DateOnly),
 		Attrs: map[string]any{"type": "date", "required": true},
 	}
 }
 
 func (c *Console) createExport(r *request) error {
 	var e bulk.Export
-	days := view{params: url.Values{"from": {r.FormValue("from")}, "to": {r.FormValue("to")}}, zone: deliveryZone(r)}
+	days := view{params: url.Values{"from": {r.FormValue("from")}, "to": {r.FormValue("to")}}, zone: projectZone(r)}
 	err := days.parseRange()
 	if err == nil {
 		e, err = c.Bulk.Create(r.ctx, r.principal, r.project.ID, bulk.NewExport{
 			Range: days.queryRange(), Format: exports.Format(r.FormValue("format")), DestinationID: r.FormValue("destination_id"),
 		})
 	}
-	if form, refused := deliveryRefused(r, "bulk", err); refused {
+	if form, refused := refusedForm(r, "bulk", err); refused {
 		return c.renderExports(r, form)
 	} else if err != nil {
 		return err

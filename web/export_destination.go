@@ -17,7 +17,7 @@ func exportSchedule(r *request, d bulk.Destination) string {
 	if !d.Daily {
 		return "Only when you ask"
 	}
-	return "Daily as " + exportFormats[d.Format] + ", next on " + deliveryTime(r, d.NextRunAt)
+	return "Daily as " + exportFormats[d.Format] + ", next on " + localTime(r, d.NextRunAt)
 }
 
 func exportAccessKey(r *request) bulk.AccessKey {
@@ -30,7 +30,7 @@ func (c *Console) showExportDestinationForm(r *request) error {
 	if !c.projectHas(r, plan.BulkExports) {
 		return r.Redirect(http.StatusSeeOther, r.at("/exports"))
 	}
-	return r.page(http.StatusOK, "Add a bucket", exportDestinationFormPage(r, deliveryForm{}))
+	return r.page(http.StatusOK, "Add a bucket", exportDestinationFormPage(r, sentForm{}))
 }
 
 func (c *Console) createExportDestination(r *request) error {
@@ -40,7 +40,7 @@ func (c *Console) createExportDestination(r *request) error {
 		AccessKey: exportAccessKey(r),
 		Schedule:  bulk.Schedule{Daily: typed("daily") != "", Format: exports.Format(typed("format")), Raw: typed("raw") != ""},
 	})
-	if form, refused := deliveryRefused(r, "", err); refused {
+	if form, refused := refusedForm(r, "", err); refused {
 		return r.page(form.status(), "Add a bucket", exportDestinationFormPage(r, form))
 	} else if err != nil {
 		return err
@@ -49,10 +49,10 @@ func (c *Console) createExportDestination(r *request) error {
 }
 
 func (c *Console) showExportDestination(r *request) error {
-	return c.renderExportDestination(r, deliveryForm{})
+	return c.renderExportDestination(r, sentForm{})
 }
 
-func (c *Console) renderExportDestination(r *request, form deliveryForm) error {
+func (c *Console) renderExportDestination(r *request, form sentForm) error {
 	destinations, err := c.Bulk.Destinations(r.ctx, r.principal, r.project.ID)
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (c *Console) renderExportDestination(r *request, form deliveryForm) error {
 func (c *Console) updateExportDestination(r *request) error {
 	daily := r.FormValue("daily") != ""
 	_, err := c.Bulk.UpdateDestination(r.ctx, r.principal, r.project.ID, r.Param("destination"), bulk.DestinationChange{AccessKey: exportAccessKey(r), Daily: &daily})
-	if form, refused := deliveryRefused(r, "", err); refused {
+	if form, refused := refusedForm(r, "", err); refused {
 		return c.renderExportDestination(r, form)
 	} else if err != nil {
 		return err

@@ -96,7 +96,7 @@ func exportDestinations(r *request, list exportList) templ.Component {
 						var templ_7745c5c3_Var5 string
 						templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(r.at("/exports/destinations/" + d.ID)).ResolveURL(ctx)
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/export_destination.templ`, Line: 22, Col: 79}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `export_destination.templ`, Line: 22, Col: 79}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 						if templ_7745c5c3_Err != nil {
@@ -109,7 +109,7 @@ func exportDestinations(r *request, list exportList) templ.Component {
 						var templ_7745c5c3_Var6 string
 						templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(exportBucket(d))
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/export_destination.templ`, Line: 22, Col: 99}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `export_destination.templ`, Line: 22, Col: 99}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 						if templ_7745c5c3_Err != nil {
@@ -122,7 +122,7 @@ func exportDestinations(r *request, list exportList) templ.Component {
 						var templ_7745c5c3_Var7 string
 						templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(d.Endpoint)
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/export_destination.templ`, Line: 23, Col: 22}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `export_destination.templ`, Line: 23, Col: 22}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 						if templ_7745c5c3_Err != nil {
@@ -135,7 +135,7 @@ func exportDestinations(r *request, list exportList) templ.Component {
 						var templ_7745c5c3_Var8 string
 						templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(exportSchedule(r, d))
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/export_destination.templ`, Line: 24, Col: 32}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `export_destination.templ`, Line: 24, Col: 32}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 						if templ_7745c5c3_Err != nil {
@@ -164,7 +164,7 @@ func exportDestinations(r *request, list exportList) templ.Component {
 }
 
 // exportKeyFields never gives back the secret that was typed.
-func exportKeyFields(f deliveryForm, required bool, hint string) templ.Component {
+func exportKeyFields(f sentForm, required bool, hint string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -193,7 +193,7 @@ func exportKeyFields(f deliveryForm, required bool, hint string) templ.Component
 	})
 }
 
-func exportDailyCheck(f deliveryForm, saved bool) templ.Component {
+func exportDailyCheck(f sentForm, saved bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -210,7 +210,7 @@ func exportDailyCheck(f deliveryForm, saved bool) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = deliveryCheck("daily", "Send new events every day", "A run starts when you save, and then at 00:30 UTC. Each sends what was stored since the last; the first sends your history.", f.checked("daily", saved)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = checkField("daily", "Send new events every day", "A run starts when you save, and then at 00:30 UTC. Each sends what was stored since the last; the first sends your history.", f.checked("daily", saved)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -218,7 +218,7 @@ func exportDailyCheck(f deliveryForm, saved bool) templ.Component {
 	})
 }
 
-func exportDestinationFormPage(r *request, f deliveryForm) templ.Component {
+func exportDestinationFormPage(r *request, f sentForm) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -235,7 +235,7 @@ func exportDestinationFormPage(r *request, f deliveryForm) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = ui.PageHeader("Add a bucket", deliveryBack("Exports", r.at("/exports"))).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.PageHeader("Add a bucket", backLink("Exports", r.at("/exports"))).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -246,7 +246,7 @@ func exportDestinationFormPage(r *request, f deliveryForm) templ.Component {
 		var templ_7745c5c3_Var12 string
 		templ_7745c5c3_Var12, templ_7745c5c3_Err = templruntime.NewAttributeExpression(r.at("/exports/destinations/new")).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/export_destination.templ`, Line: 44, Col: 108}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `export_destination.templ`, Line: 44, Col: 108}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var12)
 		if templ_7745c5c3_Err != nil {
@@ -256,7 +256,7 @@ func exportDestinationFormPage(r *request, f deliveryForm) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = deliveryRefusal(f).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = formRefusal(f).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -272,7 +272,7 @@ func exportDestinationFormPage(r *request, f deliveryForm) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Input(f.field(ui.Field{Name: "bucket", Label: "Bucket", Attrs: deliveryRequired})).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Input(f.field(ui.Field{Name: "bucket", Label: "Bucket", Attrs: requiredText})).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -296,11 +296,11 @@ func exportDestinationFormPage(r *request, f deliveryForm) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = deliveryCheck("raw", "Leave CSV text exactly as it is", "For warehouse loaders. Otherwise, text that a spreadsheet would run as a formula gets a leading apostrophe.", f.checked("raw", false)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = checkField("raw", "Leave CSV text exactly as it is", "For warehouse loaders. Otherwise, text that a spreadsheet would run as a formula gets a leading apostrophe.", f.checked("raw", false)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = deliverySubmit(ui.Primary, "Test and save", r.at("/exports")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = submitRow(ui.Primary, "Test and save", r.at("/exports")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -312,7 +312,7 @@ func exportDestinationFormPage(r *request, f deliveryForm) templ.Component {
 	})
 }
 
-func exportDestinationPage(r *request, f deliveryForm, d bulk.Destination) templ.Component {
+func exportDestinationPage(r *request, f sentForm, d bulk.Destination) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -330,7 +330,7 @@ func exportDestinationPage(r *request, f deliveryForm, d bulk.Destination) templ
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		path := r.at("/exports/destinations/" + d.ID)
-		templ_7745c5c3_Err = ui.PageHeader(exportBucket(d), deliveryBack("Exports", r.at("/exports"))).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.PageHeader(exportBucket(d), backLink("Exports", r.at("/exports"))).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -341,7 +341,7 @@ func exportDestinationPage(r *request, f deliveryForm, d bulk.Destination) templ
 		var templ_7745c5c3_Var14 string
 		templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(path).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/export_destination.templ`, Line: 64, Col: 64}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `export_destination.templ`, Line: 64, Col: 64}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 		if templ_7745c5c3_Err != nil {
@@ -351,11 +351,11 @@ func exportDestinationPage(r *request, f deliveryForm, d bulk.Destination) templ
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = deliveryRefusal(f).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = formRefusal(f).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = deliveryFacts(deliveryFact{"Service", d.Endpoint}, deliveryFact{"Region", d.Region}, deliveryFact{"Schedule", exportSchedule(r, d)}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = factList(factLine{"Service", d.Endpoint}, factLine{"Region", d.Region}, factLine{"Schedule", exportSchedule(r, d)}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -375,7 +375,7 @@ func exportDestinationPage(r *request, f deliveryForm, d bulk.Destination) templ
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = deliverySubmit(ui.Primary, "Save", r.at("/exports")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = submitRow(ui.Primary, "Save", r.at("/exports")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -395,7 +395,7 @@ func exportDestinationPage(r *request, f deliveryForm, d bulk.Destination) templ
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = deliveryAction(ui.Danger, "Remove bucket", path+"/delete", "Stop sending exports to this bucket?").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = actionButton(ui.Danger, "Remove bucket", path+"/delete", "Stop sending exports to this bucket?").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

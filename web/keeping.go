@@ -17,9 +17,9 @@ var keptClasses = map[event.RetentionClass]string{
 	event.AggregateLong: "Aggregates",
 }
 
-func (c *Console) showKeeping(r *request) error { return c.renderKeeping(r, deliveryForm{}) }
+func (c *Console) showKeeping(r *request) error { return c.renderKeeping(r, sentForm{}) }
 
-func (c *Console) renderKeeping(r *request, form deliveryForm) error {
+func (c *Console) renderKeeping(r *request, form sentForm) error {
 	kept, err := c.Lifecycle.Retention(r.ctx, r.principal)
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func (c *Console) renderKeeping(r *request, form deliveryForm) error {
 	if r.wantsCSV() != "" {
 		table := [][]any{{"started_at", "status", "events_removed"}}
 		for _, run := range kept.Runs {
-			table = append(table, []any{deliveryStamp(run.StartedAt), string(run.Status), run.Events})
+			table = append(table, []any{csvTime(run.StartedAt), string(run.Status), run.Events})
 		}
 		return r.sendTable("removals", table)
 	}
@@ -41,12 +41,12 @@ func (c *Console) shortenKeeping(r *request) error {
 	} else {
 		_, err = c.Lifecycle.Shorten(r.ctx, r.principal, days)
 	}
-	if form, refused := deliveryRefused(r, "shorten", err); refused {
+	if form, refused := refusedForm(r, "shorten", err); refused {
 		return c.renderKeeping(r, form)
 	} else if err != nil {
 		return err
 	}
-	return r.done(r.at("/keeping"), "Events are now kept for at most "+deliveryAmount(days, "day", "days")+".")
+	return r.done(r.at("/keeping"), "Events are now kept for at most "+plural(days, "day", "days")+".")
 }
 
 func (c *Console) deleteProject(r *request) error {
@@ -54,7 +54,7 @@ func (c *Console) deleteProject(r *request) error {
 	if strings.TrimSpace(r.FormValue("name")) == r.project.Name {
 		_, err = c.Lifecycle.DeleteProject(r.ctx, r.principal, r.project.ID)
 	}
-	if form, refused := deliveryRefused(r, "delete", err); refused {
+	if form, refused := refusedForm(r, "delete", err); refused {
 		return c.renderKeeping(r, form)
 	} else if err != nil {
 		return err

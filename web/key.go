@@ -48,16 +48,16 @@ func keyWorks(r *request, key auth.Key) bool {
 	return key.RevokedAt == 0 && (key.ExpiresAt == 0 || key.ExpiresAt > store.At(r.now))
 }
 
-func keyState(r *request, key auth.Key) deliveryState {
+func keyState(r *request, key auth.Key) badgeState {
 	switch {
 	case key.RevokedAt != 0:
-		return deliveryState{ui.Neutral, "Revoked"}
+		return badgeState{ui.Neutral, "Revoked"}
 	case !keyWorks(r, key):
-		return deliveryState{ui.Neutral, "Replaced"}
+		return badgeState{ui.Neutral, "Replaced"}
 	case key.ExpiresAt != 0:
-		return deliveryState{ui.Warn, "Ends " + deliveryTime(r, key.ExpiresAt)}
+		return badgeState{ui.Warn, "Ends " + localTime(r, key.ExpiresAt)}
 	}
-	return deliveryState{ui.Good, "Active"}
+	return badgeState{ui.Good, "Active"}
 }
 
 func keyName(key auth.Key) string { return cmp.Or(key.Name, "Unnamed key") }
@@ -82,7 +82,7 @@ func (c *Console) listKeys(r *request) error {
 	table := [][]any{{"id", "name", "kind", "hint", "project", "surface", "origins", "state", "created_at"}}
 	for _, k := range ring.keys {
 		table = append(table, []any{
-			k.ID, k.Name, keyKindLabel(k), k.Hint, ring.projectName(k), k.Surface, keyOrigins(k), keyState(r, k).text, deliveryStamp(k.CreatedAt),
+			k.ID, k.Name, keyKindLabel(k), k.Hint, ring.projectName(k), k.Surface, keyOrigins(k), keyState(r, k).text, csvTime(k.CreatedAt),
 		})
 	}
 	return r.sendTable("keys", table)
@@ -102,7 +102,7 @@ func (c *Console) showKey(r *request) error {
 }
 
 func (c *Console) rotateKey(r *request) error {
-	how, err := deliveryRotation(r)
+	how, err := formRotation(r)
 	if err != nil {
 		return err
 	}

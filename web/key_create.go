@@ -54,9 +54,9 @@ func keyKindLinks(r *request, chosen auth.Role) (links []ui.Link) {
 	return links
 }
 
-func (c *Console) showKeyForm(r *request) error { return c.renderKeyForm(r, deliveryForm{}) }
+func (c *Console) showKeyForm(r *request) error { return c.renderKeyForm(r, sentForm{}) }
 
-func (c *Console) renderKeyForm(r *request, form deliveryForm) error {
+func (c *Console) renderKeyForm(r *request, form sentForm) error {
 	role := cmp.Or(auth.Role(r.FormValue("role")), auth.RoleWrite)
 	if keyRights[role] == "" {
 		return problem.Invalid("The kind of key (role) must be write, browser, read or admin.")
@@ -72,9 +72,9 @@ func (c *Console) renderKeyForm(r *request, form deliveryForm) error {
 func (c *Console) createKey(r *request) error {
 	issued, err := c.Auth.CreateKey(r.ctx, r.principal, auth.NewKey{
 		Role: auth.Role(r.FormValue("role")), Name: r.FormValue("name"), ProjectID: r.FormValue("project_id"),
-		Surface: r.FormValue("surface"), Origins: deliveryList(r.FormValue("origins")), Signed: r.FormValue("signed") != "",
+		Surface: r.FormValue("surface"), Origins: linesOf(r.FormValue("origins")), Signed: r.FormValue("signed") != "",
 	})
-	if form, refused := deliveryRefused(r, "", err); refused {
+	if form, refused := refusedForm(r, "", err); refused {
 		return c.renderKeyForm(r, form)
 	} else if err != nil {
 		return err

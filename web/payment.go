@@ -17,7 +17,7 @@ type paymentView struct {
 	plans []plan.Plan
 	// mayBuy is for an owner, with Stripe on.
 	mayBuy bool
-	form   deliveryForm
+	form   sentForm
 }
 
 func (v paymentView) offersCheckout(p plan.Plan) bool {
@@ -47,7 +47,7 @@ func paymentBackURL(r *request) string {
 func (c *Console) showPayment(r *request) error { return c.renderPayment(r, nil) }
 
 func (c *Console) renderPayment(r *request, refusal *problem.Error) (err error) {
-	v, status := paymentView{form: deliveryForm{refusal: refusal}}, http.StatusOK
+	v, status := paymentView{form: sentForm{refusal: refusal}}, http.StatusOK
 	if refusal != nil {
 		status = refusal.Status
 	}

@@ -26,10 +26,10 @@ func formSubject(r *request) query.Subject {
 }
 
 func (c *Console) showPrivacyRequests(r *request) error {
-	return c.renderPrivacyRequests(r, deliveryForm{})
+	return c.renderPrivacyRequests(r, sentForm{})
 }
 
-func (c *Console) renderPrivacyRequests(r *request, form deliveryForm) error {
+func (c *Console) renderPrivacyRequests(r *request, form sentForm) error {
 	receipts, err := c.Erasure.List(r.ctx, r.principal, r.project.ID)
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (c *Console) renderPrivacyRequests(r *request, form deliveryForm) error {
 	if r.wantsCSV() != "" {
 		table := [][]any{{"id", "status", "events", "sessions", "created_at", "finished_at"}}
 		for _, e := range receipts {
-			table = append(table, []any{e.ID, string(e.Status), e.Events, e.Sessions, deliveryStamp(e.CreatedAt), deliveryStamp(e.FinishedAt)})
+			table = append(table, []any{e.ID, string(e.Status), e.Events, e.Sessions, csvTime(e.CreatedAt), csvTime(e.FinishedAt)})
 		}
 		return r.sendTable("erasures", table)
 	}
@@ -46,7 +46,7 @@ func (c *Console) renderPrivacyRequests(r *request, form deliveryForm) error {
 
 func (c *Console) eraseSubject(r *request) error {
 	receipt, err := c.Erasure.Request(r.ctx, r.principal, r.project.ID, erasure.Subject(formSubject(r)))
-	if form, refused := deliveryRefused(r, "erase", err); refused {
+	if form, refused := refusedForm(r, "erase", err); refused {
 		return c.renderPrivacyRequests(r, form)
 	} else if err != nil {
 		return err
@@ -58,21 +58,21 @@ func (c *Console) downloadSubject(r *request) error {
 	err := c.Exports.PullSubject(r.ctx, r.principal, r.project.ID, formSubject(r), forSpreadsheets, func(file exports.File) io.Writer {
 		return httpapi.Download(r, file.Name, file.ContentType)
 	})
-	if form, refused := deliveryRefused(r, "access", err); refused {
+	if form, refused := refusedForm(r, "access", err); refused {
 		return c.renderPrivacyRequests(r, form)
 	}
 	return err
 }
 
-func erasureState(status rewrite.Status) deliveryState {
+func erasureState(status rewrite.Status) badgeState {
 	switch status {
 	case rewrite.Done:
-		return deliveryState{ui.Good, "Done"}
+		return badgeState{ui.Good, "Done"}
 	case rewrite.Failed:
-		return deliveryState{ui.Bad, "Failed"}
+		return badgeState{ui.Bad, "Failed"}
 	case rewrite.Purging:
-		return deliveryState{ui.Info, "Leaving the disk"}
+		return badgeState{ui.Info, "Leaving the disk"}
 	default:
-		return deliveryState{ui.Info, "Under way"}
+		return badgeState{ui.Info, "Under way"}
 	}
 }

@@ -23,11 +23,11 @@ func (c *Console) projectHas(r *request, f plan.Feature) bool {
 }
 
 // projectPlanFacts puts a plan into words, and names the plans that have what it lacks.
-func projectPlanFacts(own plan.Plan, all []plan.Plan) []deliveryFact {
-	facts := []deliveryFact{
+func projectPlanFacts(own plan.Plan, all []plan.Plan) []factLine {
+	facts := []factLine{
 		{"History", "The last " + projectHistory(own)},
-		{"Events", deliveryCount(own.EventsPerMonth) + " a month"},
-		{"Speed", "Up to " + deliveryCount(own.EventsPerSecond) + " events a second"},
+		{"Events", formatCount(own.EventsPerMonth) + " a month"},
+		{"Speed", "Up to " + formatCount(own.EventsPerSecond) + " events a second"},
 	}
 	for _, f := range projectFeatures {
 		var others []string
@@ -37,9 +37,9 @@ func projectPlanFacts(own plan.Plan, all []plan.Plan) []deliveryFact {
 			}
 		}
 		if slices.Contains(own.Features, f.feature) {
-			facts = append(facts, deliveryFact{f.label, "Included"})
+			facts = append(facts, factLine{f.label, "Included"})
 		} else if len(others) > 0 {
-			facts = append(facts, deliveryFact{f.label, "Needs " + strings.Join(others, " or ")})
+			facts = append(facts, factLine{f.label, "Needs " + strings.Join(others, " or ")})
 		}
 	}
 	return facts
@@ -48,17 +48,17 @@ func projectPlanFacts(own plan.Plan, all []plan.Plan) []deliveryFact {
 func projectHistory(p plan.Plan) string {
 	var parts []string
 	if p.HistoryMonths > 0 {
-		parts = append(parts, deliveryAmount(p.HistoryMonths, "month", "months"))
+		parts = append(parts, plural(p.HistoryMonths, "month", "months"))
 	}
 	if p.HistoryDays > 0 {
-		parts = append(parts, deliveryAmount(p.HistoryDays, "day", "days"))
+		parts = append(parts, plural(p.HistoryDays, "day", "days"))
 	}
 	return strings.Join(parts, " and ")
 }
 
-func (c *Console) showProject(r *request) error { return c.renderProject(r, deliveryForm{}) }
+func (c *Console) showProject(r *request) error { return c.renderProject(r, sentForm{}) }
 
-func (c *Console) renderProject(r *request, form deliveryForm) error {
+func (c *Console) renderProject(r *request, form sentForm) error {
 	plans, err := c.Tenancy.ListPlans(r.ctx, r.principal)
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (c *Console) renderProject(r *request, form deliveryForm) error {
 func (c *Console) updateProject(r *request) error {
 	name, zone := r.FormValue("name"), strings.TrimSpace(r.FormValue("timezone"))
 	_, err := c.Tenancy.UpdateProject(r.ctx, r.principal, r.project.ID, tenancy.ProjectSettings{Name: &name, Timezone: &zone})
-	if form, refused := deliveryRefused(r, "project", err); refused {
+	if form, refused := refusedForm(r, "project", err); refused {
 		return c.renderProject(r, form)
 	} else if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (c *Console) updateProject(r *request) error {
 
 func (c *Console) createProject(r *request) error {
 	project, err := c.Tenancy.CreateProject(r.ctx, r.principal, tenancy.NewProject{Name: r.FormValue("name"), Timezone: strings.TrimSpace(r.FormValue("timezone"))})
-	if form, refused := deliveryRefused(r, "new", err); refused {
+	if form, refused := refusedForm(r, "new", err); refused {
 		return c.renderProject(r, form)
 	} else if err != nil {
 		return err

@@ -18,7 +18,7 @@ func projectZoneField(value string) ui.Field {
 	}
 }
 
-func projectPage(r *request, f deliveryForm, planFacts []deliveryFact) templ.Component {
+func projectPage(r *request, f sentForm, planFacts []factLine) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -67,7 +67,7 @@ func projectPage(r *request, f deliveryForm, planFacts []deliveryFact) templ.Com
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = deliverySubmit(ui.Primary, "Save", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = submitRow(ui.Primary, "Save", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -107,7 +107,7 @@ func projectPage(r *request, f deliveryForm, planFacts []deliveryFact) templ.Com
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = deliverySubmit(ui.Plain, "Create project", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = submitRow(ui.Plain, "Create project", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -139,7 +139,7 @@ func projectPage(r *request, f deliveryForm, planFacts []deliveryFact) templ.Com
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = deliveryFacts(planFacts...).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = factList(planFacts...).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -168,7 +168,7 @@ func projectPage(r *request, f deliveryForm, planFacts []deliveryFact) templ.Com
 			var templ_7745c5c3_Var8 string
 			templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(r.at("/settings/training")).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/project.templ`, Line: 31, Col: 72}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `project.templ`, Line: 31, Col: 72}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var8)
 			if templ_7745c5c3_Err != nil {
@@ -178,11 +178,11 @@ func projectPage(r *request, f deliveryForm, planFacts []deliveryFact) templ.Com
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = deliveryCheck("ml_training", "Allow the platform to train models on our events", "It is off unless you turn it on. Events that arrived while it was off are never used for training.", r.tenant.MLTraining).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = checkField("ml_training", "Allow the platform to train models on our events", "It is off unless you turn it on. Events that arrived while it was off are never used for training.", r.tenant.MLTraining).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = deliverySubmit(ui.Plain, "Save choice", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = submitRow(ui.Plain, "Save choice", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -208,7 +208,7 @@ func projectPage(r *request, f deliveryForm, planFacts []deliveryFact) templ.Com
 			var templ_7745c5c3_Var9 string
 			templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(zone).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/project.templ`, Line: 39, Col: 23}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `project.templ`, Line: 39, Col: 23}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
 			if templ_7745c5c3_Err != nil {
@@ -231,7 +231,7 @@ func projectPage(r *request, f deliveryForm, planFacts []deliveryFact) templ.Com
 	})
 }
 
-func projectForm(f deliveryForm, action, name, zone string) templ.Component {
+func projectForm(f sentForm, action, name, zone string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -256,7 +256,7 @@ func projectForm(f deliveryForm, action, name, zone string) templ.Component {
 		var templ_7745c5c3_Var11 string
 		templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(action).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/project.templ`, Line: 46, Col: 50}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `project.templ`, Line: 46, Col: 50}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 		if templ_7745c5c3_Err != nil {
@@ -266,11 +266,11 @@ func projectForm(f deliveryForm, action, name, zone string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = deliveryRefusal(f).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = formRefusal(f).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Input(f.field(ui.Field{Name: "name", Label: "Name", Value: name, Attrs: deliveryRequired})).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Input(f.field(ui.Field{Name: "name", Label: "Name", Value: name, Attrs: requiredText})).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

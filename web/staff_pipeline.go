@@ -38,9 +38,9 @@ func (c *Console) showStaffPipeline(r *request) error {
 	checks := []staffCheck{
 		staffPing(r.ctx, "Control database", c.Health.DB.Ping),
 		staffPing(r.ctx, "Warehouse", c.Query.Ping),
-		staffBacklog("Loader", r.now, state.OldestBatch, time.Minute, "Batches waiting: "+staffCount(state.Batches)),
+		staffBacklog("Loader", r.now, state.OldestBatch, time.Minute, "Batches waiting: "+formatCount(state.Batches)),
 		staffRollups(r.now, state.Backlog),
-		staffBacklog("Rewrite jobs", r.now, state.OldestRewrite, 6*time.Hour, "Running: "+staffCount(state.Rewrites)),
+		staffBacklog("Rewrite jobs", r.now, state.OldestRewrite, 6*time.Hour, "Running: "+formatCount(state.Rewrites)),
 	}
 	return r.page(http.StatusOK, "Pipeline", staffPipelinePage(r, state, checks))
 }
@@ -70,17 +70,17 @@ func staffBacklog(part string, now time.Time, oldest store.Time, patience time.D
 
 func staffRollups(now time.Time, b health.Backlog) staffCheck {
 	if b.StaleDays == 0 && b.ChangedProjects > 0 {
-		return staffCheck{"Rollups", ui.Info, "Working", "Projects with new events: " + staffCount(b.ChangedProjects) + "."}
+		return staffCheck{"Rollups", ui.Info, "Working", "Projects with new events: " + formatCount(b.ChangedProjects) + "."}
 	}
-	return staffBacklog("Rollups", now, b.OldestStaleDay, 48*time.Hour, "Days to build, which answer from the events meanwhile: "+staffCount(b.StaleDays))
+	return staffBacklog("Rollups", now, b.OldestStaleDay, 48*time.Hour, "Days to build, which answer from the events meanwhile: "+formatCount(b.StaleDays))
 }
 
 func staffPipelineStats(state health.Platform) []ui.Stat {
 	return []ui.Stat{
-		{Label: "Received", Value: staffCount(state.Counters[ledger.Received])},
-		{Label: "Stored", Value: staffCount(state.Counters[ledger.Stored]), Note: "Repeats dropped: " + staffCount(state.Counters[ledger.Repeats])},
-		{Label: "Rejected", Value: staffCount(state.Counters[health.AllRejected])},
-		{Label: "In flight", Value: staffCount(state.InFlight), Note: "On disk, waiting to be loaded"},
+		{Label: "Received", Value: formatCount(state.Counters[ledger.Received])},
+		{Label: "Stored", Value: formatCount(state.Counters[ledger.Stored]), Note: "Repeats dropped: " + formatCount(state.Counters[ledger.Repeats])},
+		{Label: "Rejected", Value: formatCount(state.Counters[health.AllRejected])},
+		{Label: "In flight", Value: formatCount(state.InFlight), Note: "On disk, waiting to be loaded"},
 	}
 }
 

@@ -53,7 +53,7 @@ func staffRefusal(refused *problem.Error) templ.Component {
 				var templ_7745c5c3_Var3 string
 				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(refused.Detail)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/staff.templ`, Line: 13, Col: 44}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `staff.templ`, Line: 13, Col: 44}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 				if templ_7745c5c3_Err != nil {
@@ -73,8 +73,6 @@ func staffRefusal(refused *problem.Error) templ.Component {
 		return nil
 	})
 }
-
-func staffCount(n int64) string { return ui.Count.Full(float64(n)) }
 
 func staffDate(t store.Time) string { return t.Time().Format("2 Jan 2006") }
 

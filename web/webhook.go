@@ -17,12 +17,12 @@ import (
 // webhookPageSize is how many batches or attempts a page lists.
 const webhookPageSize = 50
 
-var webhookHealth = map[webhook.Status]deliveryState{
+var webhookHealth = map[webhook.Status]badgeState{
 	webhook.Active: {ui.Good, "Active"}, webhook.Failing: {ui.Bad, "Failing"},
 	webhook.Paused: {ui.Neutral, "Paused"}, webhook.PlanRequired: {ui.Warn, "Not in your plan"},
 }
 
-var webhookBatchStates = map[webhook.State]deliveryState{
+var webhookBatchStates = map[webhook.State]badgeState{
 	webhook.Pending: {ui.Warn, "Waiting"}, webhook.Delivered: {ui.Good, "Delivered"},
 	webhook.Dropped: {ui.Bad, "Dropped"}, webhook.Empty: {ui.Neutral, "Nothing left to send"},
 }
@@ -55,20 +55,20 @@ func webhookLastDelivery(r *request, e webhook.Endpoint) string {
 	return ui.Ago(r.now.Sub(e.DeliveredAt.Time()))
 }
 
-func webhookOutcome(a webhook.Attempt) deliveryState {
+func webhookOutcome(a webhook.Attempt) badgeState {
 	answer := strings.TrimSpace(fmt.Sprint(a.Status, " ", http.StatusText(a.Status)))
 	switch {
 	case a.Delivered:
-		return deliveryState{ui.Good, answer}
+		return badgeState{ui.Good, answer}
 	case a.Status == 0:
-		return deliveryState{ui.Bad, "No answer"}
+		return badgeState{ui.Bad, "No answer"}
 	}
-	return deliveryState{ui.Bad, answer}
+	return badgeState{ui.Bad, answer}
 }
 
 // webhookMoment has seconds, since retries come that close together.
 func webhookMoment(r *request, t store.Time) string {
-	return t.Time().In(deliveryZone(r)).Format("2 Jan, 15:04:05")
+	return t.Time().In(projectZone(r)).Format("2 Jan, 15:04:05")
 }
 
 func (c *Console) listWebhooks(r *request) error {
@@ -81,7 +81,7 @@ func (c *Console) listWebhooks(r *request) error {
 	}
 	table := [][]any{{"id", "address", "status", "events", "last_delivered_at", "pending_batches", "dropped_batches"}}
 	for _, e := range endpoints {
-		table = append(table, []any{e.ID, webhookAddress(e), string(e.Status), webhookEvents(e), deliveryStamp(e.DeliveredAt), e.Pending, e.Dropped})
+		table = append(table, []any{e.ID, webhookAddress(e), string(e.Status), webhookEvents(e), csvTime(e.DeliveredAt), e.Pending, e.Dropped})
 	}
 	return r.sendTable("webhooks", table)
 }
@@ -159,13 +159,13 @@ func (log webhookLog) table() (name string, table [][]any) {
 	if log.show == "" {
 		table = [][]any{{"attempted_at", "batch_id", "lane", "events", "status", "duration_ms", "error", "response"}}
 		for _, a := range log.attempts {
-			table = append(table, []any{deliveryStamp(a.AttemptedAt), a.BatchID, string(a.Lane), a.Events, a.Status, a.DurationMS, a.Error, a.Response})
+			table = append(table, []any{csvTime(a.AttemptedAt), a.BatchID, string(a.Lane), a.Events, a.Status, a.DurationMS, a.Error, a.Response})
 		}
 		return "attempts", table
 	}
 	table = [][]any{{"created_at", "id", "lane", "state", "events", "attempts", "finished_at"}}
 	for _, b := range log.batches {
-		table = append(table, []any{deliveryStamp(b.CreatedAt), b.ID, string(b.Lane), string(b.State), b.Events, b.Attempts, deliveryStamp(b.FinishedAt)})
+		table = append(table, []any{csvTime(b.CreatedAt), b.ID, string(b.Lane), string(b.State), b.Events, b.Attempts, csvTime(b.FinishedAt)})
 	}
 	return "batches", table
 }

@@ -10,7 +10,7 @@ import (
 
 func webhookSettings(r *request) webhook.Settings {
 	address, header := strings.TrimSpace(r.FormValue("url")), strings.TrimSpace(r.FormValue("signature_header"))
-	names, notices := deliveryList(r.FormValue("event_names")), []string{}
+	names, notices := linesOf(r.FormValue("event_names")), []string{}
 	if r.FormValue("erasures") != "" {
 		notices = append(notices, webhook.ErasureCompleted)
 	}
@@ -21,12 +21,12 @@ func (c *Console) showWebhookForm(r *request) error {
 	if !c.projectHas(r, plan.Webhooks) {
 		return r.Redirect(http.StatusSeeOther, r.at("/webhooks"))
 	}
-	return r.page(http.StatusOK, "Add an endpoint", webhookFormPage(r, deliveryForm{}))
+	return r.page(http.StatusOK, "Add an endpoint", webhookFormPage(r, sentForm{}))
 }
 
 func (c *Console) createWebhook(r *request) error {
 	e, err := c.Webhook.Create(r.ctx, r.principal, r.project.ID, webhookSettings(r))
-	if form, refused := deliveryRefused(r, "", err); refused {
+	if form, refused := refusedForm(r, "", err); refused {
 		return r.page(form.status(), "Add an endpoint", webhookFormPage(r, form))
 	} else if err != nil {
 		return err
@@ -35,10 +35,10 @@ func (c *Console) createWebhook(r *request) error {
 }
 
 func (c *Console) showWebhookSettings(r *request) error {
-	return c.renderWebhookSettings(r, deliveryForm{})
+	return c.renderWebhookSettings(r, sentForm{})
 }
 
-func (c *Console) renderWebhookSettings(r *request, form deliveryForm) error {
+func (c *Console) renderWebhookSettings(r *request, form sentForm) error {
 	e, err := c.findWebhook(r)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (c *Console) renderWebhookSettings(r *request, form deliveryForm) error {
 
 func (c *Console) updateWebhook(r *request) error {
 	_, err := c.Webhook.Update(r.ctx, r.principal, r.project.ID, r.Param("webhook"), webhookSettings(r))
-	if form, refused := deliveryRefused(r, "", err); refused {
+	if form, refused := refusedForm(r, "", err); refused {
 		return c.renderWebhookSettings(r, form)
 	} else if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (c *Console) pauseWebhook(r *request) error {
 }
 
 func (c *Console) rotateWebhook(r *request) error {
-	how, err := deliveryRotation(r)
+	how, err := formRotation(r)
 	if err != nil {
 		return err
 	}

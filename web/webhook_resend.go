@@ -27,10 +27,10 @@ func (c *Console) resendWebhookBatch(r *request) error {
 }
 
 func (c *Console) showWebhookRecovery(r *request) error {
-	return c.renderWebhookRecovery(r, deliveryForm{})
+	return c.renderWebhookRecovery(r, sentForm{})
 }
 
-func (c *Console) renderWebhookRecovery(r *request, form deliveryForm) error {
+func (c *Console) renderWebhookRecovery(r *request, form sentForm) error {
 	e, err := c.findWebhook(r)
 	if err != nil {
 		return err
@@ -41,13 +41,13 @@ func (c *Console) renderWebhookRecovery(r *request, form deliveryForm) error {
 // recoverWebhook runs one of the forms that start from a time. send returns what to tell the reader.
 func (c *Console) recoverWebhook(r *request, name string, send func(since time.Time) (string, error)) error {
 	var sentence string
-	since, err := time.ParseInLocation(webhookLocalTime, r.FormValue("since"), deliveryZone(r))
+	since, err := time.ParseInLocation(webhookLocalTime, r.FormValue("since"), projectZone(r))
 	if err != nil || since.After(r.now) {
 		err = problem.Invalid("Choose a date and time in the past.")
 	} else {
 		sentence, err = send(since)
 	}
-	if form, refused := deliveryRefused(r, name, err); refused {
+	if form, refused := refusedForm(r, name, err); refused {
 		return c.renderWebhookRecovery(r, form)
 	} else if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (c *Console) resendWebhookDropped(r *request) error {
 		if queued == 0 {
 			return "No batch was dropped since then, so there is nothing to resend.", err
 		}
-		return deliveryAmount(queued, "batch", "batches") + " will be sent again.", err
+		return plural(queued, "batch", "batches") + " will be sent again.", err
 	})
 }
 

@@ -119,7 +119,7 @@ WITH
             WHERE kind = 'project' AND hasAll(shown, ['event_name', 'occurred_at'])) AS projects USING project_id
         WHERE retention_days = 0 OR occurred_at >= subtractDays(now('UTC'), retention_days))
 SELECT e.hour AS hour, e.date_key AS date_key, partner.tenant_key AS tenant_key, partner.partner_key AS partner_key,
-    if(own.event_schema_key != 0, own.event_schema_key, builtin.event_schema_key) AS event_schema_key,
+    if(own_schemas.event_schema_key != 0, own_schemas.event_schema_key, builtin.event_schema_key) AS event_schema_key,
     if(event_schema_key != 0, e.sent_name, 'other') AS event_name, e.event_type AS event_type, e.event_class AS event_class,
     e.surface AS surface_id, e.device AS device_class, geo.geo_key AS geo_key,
     properties.property_key AS property_key, suppliers.supplier_key AS supplier_key,
@@ -131,7 +131,7 @@ ASOF LEFT JOIN dim_property AS properties ON e.property = properties.property_id
 ASOF LEFT JOIN dim_supplier AS suppliers ON e.supplier = suppliers.supplier_id AND e.occurred_at >= suppliers.valid_from
 ASOF LEFT JOIN dim_currency AS rates ON e.currency = rates.currency AND e.date_key >= rates.valid_from
 LEFT JOIN dim_geo AS geo ON e.country = geo.geo_key
-LEFT JOIN dim_event_schema AS own ON e.project_id = own.project_id AND e.shown_schema = concat(own.event_name, '/', own.event_version)
+LEFT JOIN dim_event_schema AS own_schemas ON e.project_id = own_schemas.project_id AND e.shown_schema = concat(own_schemas.event_name, '/', own_schemas.event_version)
 LEFT JOIN (SELECT * FROM dim_event_schema WHERE project_id = '') AS builtin
     ON e.shown_schema = concat(builtin.event_name, '/', builtin.event_version)
 SETTINGS join_use_nulls = 0;
