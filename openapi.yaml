@@ -780,17 +780,7 @@ paths:
         most 1 MB. 200 means that every accepted message is on disk. One bad message never sinks its batch.
       security: [{bearer: []}, {basic: []}, {}]
       parameters: [{$ref: "#/components/parameters/Signature"}]
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              required: [batch]
-              properties:
-                batch: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/SegmentMessage"}}
-                context: {type: object, description: Fills in what a message's own context lacks.}
-                writeKey: {type: string}
+      requestBody: {$ref: "#/components/requestBodies/SegmentBatch"}
       responses:
         "200": {$ref: "#/components/responses/SegmentVerdict"}
         default: {$ref: "#/components/responses/Problem"}
@@ -860,6 +850,94 @@ paths:
       operationId: sendSegmentAlias
       summary: Send one Segment alias call
       description: A batch of one message, whose type is the route's. Also at `/v1/a`.
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/b:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentBatchShort
+      summary: The same as /v1/batch
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentBatch"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/import:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentImport
+      summary: The same as /v1/batch
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentBatch"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/t:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentTrackShort
+      summary: The same as /v1/track
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/i:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentIdentifyShort
+      summary: The same as /v1/identify
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/p:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentPageShort
+      summary: The same as /v1/page
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/s:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentScreenShort
+      summary: The same as /v1/screen
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/g:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentGroupShort
+      summary: The same as /v1/group
+      security: [{bearer: []}, {basic: []}, {}]
+      parameters: [{$ref: "#/components/parameters/Signature"}]
+      requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
+      responses:
+        "200": {$ref: "#/components/responses/SegmentVerdict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/a:
+    post:
+      tags: [Capture]
+      operationId: sendSegmentAliasShort
+      summary: The same as /v1/alias
       security: [{bearer: []}, {basic: []}, {}]
       parameters: [{$ref: "#/components/parameters/Signature"}]
       requestBody: {$ref: "#/components/requestBodies/SegmentMessage"}
@@ -3305,6 +3383,17 @@ components:
         error: {type: string}
         response: {type: string, description: "The start of the answer, without personal data or words of the request."}
   requestBodies:
+    SegmentBatch:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [batch]
+            properties:
+              batch: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/SegmentMessage"}}
+              context: {type: object, description: Fills in what a message's own context lacks.}
+              writeKey: {type: string}
     SegmentMessage:
       required: true
       content:

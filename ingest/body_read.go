@@ -22,6 +22,9 @@ const (
 	// maxWaitingBytes bounds the memory of all requests that are being read or wait for their commit.
 	// One tenant can take half of it.
 	maxWaitingBytes = 192 << 20
+	// maxSpareBytes bounds the buffer that a request inherits from an earlier one. A loan covers only the bytes
+	// that have arrived, so a client that sends nothing could otherwise sit on megabytes.
+	maxSpareBytes = 128 << 10
 )
 
 var (
@@ -96,6 +99,9 @@ var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // readBody reads a plain or gzip body into out.
 func readBody(r *http.Request, loan *loan, out *bytes.Buffer) error {
+	if out.Cap() > maxSpareBytes {
+		*out = bytes.Buffer{}
+	}
 	limit, errTooLarge := int64(maxRequestBytes), errBodyTooLarge
 	if loan.tenantID == "" {
 		limit, errTooLarge = maxKeylessBytes, errKeylessTooLarge

@@ -19,12 +19,12 @@ import (
 
 type fixture struct {
 	*Log
-	t   *testing.T
+	t   testing.TB
 	now time.Time
 }
 
 // signedLog has five signed entries on chain "a", and one on "b".
-func signedLog(t *testing.T) *fixture {
+func signedLog(t testing.TB) *fixture {
 	f, dir := &fixture{t: t, now: time.Now()}, t.TempDir()
 	db, err := store.OpenSQLite(t.Context(), filepath.Join(dir, "control.db"), func() time.Time { return f.now })
 	require.NoError(t, err)

@@ -66,7 +66,7 @@ func bodyProblem(err error) error {
 	if errors.Is(err, io.EOF) {
 		return problem.Invalid("The body is empty; it must be a JSON object.")
 	}
-	return problem.Invalid("The body is not valid: %s.", strings.TrimPrefix(err.Error(), "json: "))
+	return problem.Invalid("The body is not valid: %.200s.", strings.TrimPrefix(err.Error(), "json: "))
 }
 
 func jsonKind(kind reflect.Kind) string {

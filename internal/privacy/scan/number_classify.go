@@ -29,6 +29,12 @@ func (n *number) kind(hint Hint) Kind {
 	return ""
 }
 
+// isScattered reports whether the number has so many short groups that no shape known here fits it. Without this
+// shortcut, each digit of a list such as "1 2 3 4 ..." would start a dozen candidates.
+func (n *number) isScattered() bool {
+	return len(n.shape) > 5 && n.shape[0] < '3' && n.shape[len(n.shape)-1] < '4'
+}
+
 // couldBePhone reports whether the number has a phone's length, and is no date or decimal.
 func (n *number) couldBePhone() bool {
 	date := bytes.HasPrefix(n.shape, []byte("422")) && (n.digits[0] == '1' || n.digits[0] == '2') ||

@@ -9,7 +9,11 @@ const (
 )
 
 // group is a stretch of digits at s[start:end].
-type group struct{ start, end int }
+type group struct {
+	start, end int
+	// apart marks a group that starts its run, or follows a space or a bracket.
+	apart bool
+}
 
 // number is a candidate: some groups of digits in a row, with what is written around them.
 type number struct {
@@ -33,7 +37,7 @@ func (sc *Scanner) findNumbers(s string, hint Hint) {
 		}
 		i = sc.readRun(s, i)
 		for first := 0; first < len(sc.groups); first++ {
-			if first == 0 || spaced(s, sc.groups[first-1], sc.groups[first]) {
+			if sc.groups[first].apart {
 				first += sc.matchLongest(s, sc.groups[first:], hint)
 			}
 		}
@@ -43,15 +47,15 @@ func (sc *Scanner) findNumbers(s string, hint Hint) {
 // readRun reads the groups that start at s[i], and returns where they end.
 func (sc *Scanner) readRun(s string, i int) int {
 	sc.groups = sc.groups[:0]
-	for {
+	for apart := true; ; {
 		start := i
 		for isDigit(at(s, i)) {
 			i++
 		}
-		sc.groups = append(sc.groups, group{start, i})
+		sc.groups = append(sc.groups, group{start, i, apart})
 		next := i
-		for next-i < 3 && isSeparator(at(s, next)) {
-			next++
+		for apart = false; next-i < 3 && isSeparator(at(s, next)); next++ {
+			apart = apart || s[next] != '-' && s[next] != '.'
 		}
 		if !isDigit(at(s, next)) {
 			return i
@@ -61,8 +65,6 @@ func (sc *Scanner) readRun(s string, i int) int {
 }
 
 func isSeparator(b byte) bool { return b == ' ' || b == '-' || b == '.' || b == '(' || b == ')' }
-
-func spaced(s string, a, b group) bool { return strings.ContainsAny(s[a.end:b.start], " ()") }
 
 // matchLongest records the longest personal number that starts with groups[0].
 // It returns how many further groups that number takes.
@@ -79,13 +81,23 @@ func (sc *Scanner) matchLongest(s string, groups []group, hint Hint) int {
 	}
 	var best Match
 	taken := 0
+	looked, cued := false, false
+	isCued := func() bool {
+		if !looked {
+			looked, cued = true, phoneCues.precede(s, start)
+		}
+		return cued
+	}
 	for i, g := range groups {
 		size := g.end - g.start
 		if len(n.digits)+size > maxCardDigits {
 			break
 		}
 		n.digits, n.shape = append(n.digits, s[g.start:g.end]...), append(n.shape, '0'+byte(size))
-		if len(n.digits) < minPhoneDigits || i+1 < len(groups) && !spaced(s, g, groups[i+1]) {
+		if len(n.digits) < minPhoneDigits || i+1 < len(groups) && !groups[i+1].apart {
+			continue
+		}
+		if n.isScattered() && !n.plus && hint != HintPhone && hint != HintCard && !isCued() {
 			continue
 		}
 		end := g.end
@@ -97,7 +109,7 @@ func (sc *Scanner) matchLongest(s string, groups []group, hint Hint) int {
 		n.bracket = strings.Contains(n.text, ")")
 		n.glued = joins(s, start-1, -1) || joins(s, end, 1) || at(s, end) == ':' && isDigit(at(s, end+1)) && i > 0
 		kind := n.kind(hint)
-		if kind == "" && !isLetter(at(s, end)) && n.couldBePhone() && phoneCues.precede(s, start) {
+		if kind == "" && !isLetter(at(s, end)) && n.couldBePhone() && isCued() {
 			kind = Phone
 		}
 		if kind != "" {

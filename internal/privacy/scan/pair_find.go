@@ -16,6 +16,9 @@ func (sc *Scanner) findPairs(s string) {
 		for b := at(s, keyStart-1); isAlphanumeric(b) || b == '_' || b == '-'; b = at(s, keyStart-1) {
 			keyStart--
 		}
+		if keyEnd-keyStart < len("ip") {
+			continue
+		}
 		kind := readName(s[keyStart:keyEnd]).Kind
 		if kind == "" {
 			continue

@@ -1,0 +1,77 @@
+package app_test
+
+// The callers, by name. A name with @ is a console session, and the rest go in the Authorization header.
+// "tied" is an admin key of the same tenant that is tied to another project. Another tenant's admin key and
+// owner are not listed: they are let in like "admin" and "@owner" unless the path names an object.
+const (
+	staffSessions  = "@operator @compliance"
+	adminSessions  = "@owner @admin"
+	memberSessions = adminSessions + " @analyst"
+	sessions       = memberSessions + " " + staffSessions
+	everyone       = "none bad write browser read admin tied token operator compliance " + sessions
+)
+
+// access says who is let in where. It is written by hand, so that a new route needs a decision.
+// P stands for /v1/projects/:project, and C for the console's /projects/:project.
+var access = []struct{ callers, routes string }{
+	{everyone, `GET /healthz /readyz /openapi.yaml /tracker.js /docs /embed /login /login/code /brand/styles/:color /brand/logo/:digest
+		POST /logout
+		OPTIONS /v1/events /v1/batch /v1/b /v1/import /v1/track /v1/t /v1/identify /v1/i /v1/page /v1/p /v1/screen /v1/s
+			/v1/group /v1/g /v1/alias /v1/a P/query P/funnel P/retention`},
+	// These go by a secret in the request itself, for which no credential stands in.
+	{"", `GET,HEAD /v1/export-files/:token/:name  GET,POST /set-password  POST /login /login/code /v1/stripe/events`},
+
+	{"write browser", `POST /v1/events /v1/batch /v1/b /v1/import /v1/track /v1/t /v1/identify /v1/i /v1/page /v1/p
+		/v1/screen /v1/s /v1/group /v1/g /v1/alias /v1/a`},
+	{"read admin token", `POST P/query P/funnel P/retention`},
+	{"read admin", `GET P P/benchmarks P/benchmarks/series P/totals P/ledger P/schemas P/schemas/:event_name/:version
+		/v1/usage /v1/usage/statements /v1/subscription`},
+	{"read admin tied", `GET /v1/tenant /v1/tenant/retention /v1/projects`},
+	{"read admin tied operator", `GET /v1/plans`},
+	{"admin tied", `GET,POST /v1/keys`},
+	{"admin", `PATCH /v1/tenant  PUT /v1/tenant/retention  POST /v1/projects  PATCH,DELETE P
+		POST /v1/keys/:key/rotate /v1/keys/:key/revoke P/tokens P/dry-run P/access-requests
+		GET /v1/users P/analytics P/rejects P/events/latest
+		GET P/review  POST P/review/mark P/review/remove  GET,PUT,DELETE P/review/webhook
+		PUT P/schemas/:event_name/:version  GET,PUT P/mask-rules  GET,POST P/declassifications
+		GET,POST P/remasks P/erasures P/exports P/export-destinations P/webhooks
+		GET P/remasks/:remask P/erasures/:erasure
+		GET,DELETE P/exports/:export  POST P/exports/:export/cancel  PATCH,DELETE P/export-destinations/:destination
+		GET,PATCH,DELETE P/webhooks/:webhook  GET P/webhooks/:webhook/attempts P/webhooks/:webhook/batches
+		POST P/webhooks/:webhook/rotate P/webhooks/:webhook/test P/webhooks/:webhook/resend
+			P/webhooks/:webhook/batches/:batch/resend  POST,DELETE P/webhooks/:webhook/replay
+		GET /v1/audit`},
+	{"admin compliance", `GET /v1/audit/export /v1/audit/public-key`},
+	{"admin operator", `GET /v1/deletions/:deletion`},
+	{"operator", `GET,POST /v1/staff/tenants /v1/staff/tenants/:tenant/users  GET,PATCH,DELETE /v1/staff/tenants/:tenant
+		PATCH,DELETE /v1/staff/tenants/:tenant/users/:user  PUT /v1/staff/tenants/:tenant/users/:user/password
+		GET,PATCH /v1/staff/benchmark-rules  GET /v1/staff/statements
+		GET,PUT /v1/staff/properties /v1/staff/suppliers /v1/staff/currency-rates`},
+	{"compliance", `GET /v1/staff/audit`},
+	{"operator compliance", `POST /v1/staff/query /v1/declassifications/:declassification/decision  GET /v1/declassifications`},
+
+	{sessions, `GET / /account /account/two-step /account/two-step/qr
+		POST /account/password /account/sign-out /account/two-step /account/two-step/codes /account/two-step/off`},
+	{memberSessions, `GET C C/search C/explore C/funnel C/retention C/benchmarks C/start C/health C/schemas C/schemas/version
+			C/keeping /usage /billing /reference
+		GET,POST C/views  POST C/views/:view/delete`},
+	{adminSessions, `GET C/events.csv C/start/arrival C/live C/live/events C/privacy /audit /audit/export
+		POST C/start C/benchmarks/opt-out C/schemas/strict C/rules/remove C/health/review/alert C/health/review/alert/stop
+			C/privacy/erasures C/privacy/access C/keeping C/keeping/delete C/settings/projects C/settings/training
+		GET,POST C/health/review C/schemas/new C/rules C/rules/try C/rules/remask C/settings
+		GET C/keys C/keys/:key  GET,POST C/keys/new  POST C/keys/:key/rotate C/keys/:key/revoke
+		GET C/webhooks C/webhooks/:webhook C/webhooks/:webhook/recover  GET,POST C/webhooks/new C/webhooks/:webhook/settings
+		POST C/webhooks/:webhook/pause C/webhooks/:webhook/rotate C/webhooks/:webhook/delete C/webhooks/:webhook/test
+			C/webhooks/:webhook/resend C/webhooks/:webhook/replay C/webhooks/:webhook/replay/stop
+			C/webhooks/:webhook/batches/:batch/resend
+		GET,POST C/exports C/exports/destinations/new C/exports/destinations/:destination
+		GET C/exports/download C/exports/:export
+		POST C/exports/:export/cancel C/exports/:export/delete C/exports/destinations/:destination/delete`},
+	{"@owner", `GET,POST /members  GET /members/:user /billing/back
+		POST /members/invitations/:invitation/revoke /members/:user/role /members/:user/reset-link
+			/members/:user/reset-two-step /members/:user/remove /usage/cap /billing/checkout /billing/portal /billing/plan`},
+	{"@operator", `GET,POST /staff/tenants /staff/tenants/:tenant /staff/plans /staff/brand /staff/overage
+		POST /staff/tenants/:tenant/invitations /staff/tenants/:tenant/users/:user/reset  GET /staff/pipeline /staff/statements`},
+	{"@compliance", `GET /staff/audit /staff/audit/export  POST /staff/audit/verify`},
+	{staffSessions, `GET /staff/aggregates /staff/declassifications  POST /staff/declassifications/:request`},
+}
