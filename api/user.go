@@ -10,6 +10,11 @@ import (
 )
 
 func (s *Server) listUsers(c echo.Context, p auth.Principal) error {
+	if c.Param("tenant") != "" {
+		if err := s.Auth.Allow(c.Request().Context(), p, auth.ManageTenants, "user.list"); err != nil {
+			return err
+		}
+	}
 	return listed[auth.User](c, "users")(s.Auth.ListUsers(c.Request().Context(), p, c.Param("tenant")))
 }
 

@@ -14,7 +14,7 @@ const (
 // access says who is let in where. It is written by hand, so that a new route needs a decision.
 // P stands for /v1/projects/:project, and C for the console's /projects/:project.
 var access = []struct{ callers, routes string }{
-	{everyone, `GET /healthz /readyz /openapi.yaml /tracker.js /docs /embed /login /login/code /brand/styles/:color /brand/logo/:digest
+	{everyone, `GET /healthz /readyz /openapi.yaml /tracker.js /docs /login /login/code /brand/styles/:color /brand/logo/:digest
 		POST /logout
 		OPTIONS /v1/events /v1/batch /v1/b /v1/import /v1/track /v1/t /v1/identify /v1/i /v1/page /v1/p /v1/screen /v1/s
 			/v1/group /v1/g /v1/alias /v1/a P/query P/funnel P/retention`},
@@ -23,15 +23,17 @@ var access = []struct{ callers, routes string }{
 
 	{"write browser", `POST /v1/events /v1/batch /v1/b /v1/import /v1/track /v1/t /v1/identify /v1/i /v1/page /v1/p
 		/v1/screen /v1/s /v1/group /v1/g /v1/alias /v1/a`},
-	{"read admin token", `POST P/query P/funnel P/retention`},
-	{"read admin", `GET P P/benchmarks P/benchmarks/series P/totals P/ledger P/schemas P/schemas/:event_name/:version
-		/v1/usage /v1/usage/statements /v1/subscription`},
-	{"read admin tied", `GET /v1/tenant /v1/tenant/retention /v1/projects`},
+	{"token", `GET /embed`},
+	{"read admin token", `POST P/query P/funnel P/retention  GET P/totals`},
+	{"read admin", `GET P P/benchmarks P/benchmarks/series P/ledger P/rejects P/schemas P/schemas/:event_name/:version
+		/v1/usage/statements`},
+	// A tied key gets only its own project's part of a list.
+	{"read admin tied", `GET /v1/tenant /v1/tenant/retention /v1/projects /v1/usage /v1/subscription`},
 	{"read admin tied operator", `GET /v1/plans`},
 	{"admin tied", `GET,POST /v1/keys`},
 	{"admin", `PATCH /v1/tenant  PUT /v1/tenant/retention  POST /v1/projects  PATCH,DELETE P
 		POST /v1/keys/:key/rotate /v1/keys/:key/revoke P/tokens P/dry-run P/access-requests
-		GET /v1/users P/analytics P/rejects P/events/latest
+		GET /v1/users P/analytics P/events/latest
 		GET P/review  POST P/review/mark P/review/remove  GET,PUT,DELETE P/review/webhook
 		PUT P/schemas/:event_name/:version  GET,PUT P/mask-rules  GET,POST P/declassifications
 		GET,POST P/remasks P/erasures P/exports P/export-destinations P/webhooks
@@ -39,9 +41,9 @@ var access = []struct{ callers, routes string }{
 		GET,DELETE P/exports/:export  POST P/exports/:export/cancel  PATCH,DELETE P/export-destinations/:destination
 		GET,PATCH,DELETE P/webhooks/:webhook  GET P/webhooks/:webhook/attempts P/webhooks/:webhook/batches
 		POST P/webhooks/:webhook/rotate P/webhooks/:webhook/test P/webhooks/:webhook/resend
-			P/webhooks/:webhook/batches/:batch/resend  POST,DELETE P/webhooks/:webhook/replay
-		GET /v1/audit`},
-	{"admin compliance", `GET /v1/audit/export /v1/audit/public-key`},
+			P/webhooks/:webhook/batches/:batch/resend  POST,DELETE P/webhooks/:webhook/replay`},
+	{"admin tied compliance", `GET /v1/audit /v1/audit/public-key`},
+	{"admin compliance", `GET /v1/audit/export`},
 	{"admin operator", `GET /v1/deletions/:deletion`},
 	{"operator", `GET,POST /v1/staff/tenants /v1/staff/tenants/:tenant/users  GET,PATCH,DELETE /v1/staff/tenants/:tenant
 		PATCH,DELETE /v1/staff/tenants/:tenant/users/:user  PUT /v1/staff/tenants/:tenant/users/:user/password

@@ -77,7 +77,7 @@ func (w *world) try(route, caller string, callers []string) {
 	like, isStranger := strangers[caller]
 	mayUse := slices.Contains(callers, cmp.Or(like, caller))
 	switch {
-	case mayUse && isStranger && namesObject.MatchString(route):
+	case mayUse && isStranger && namesObject.MatchString(route) && !slices.Contains(callers, "none"):
 		status, _ := w.send(route, caller, w.object)
 		missing, _ := w.send(route, caller, func(name string) string { return w.object(name) + "0" })
 		assert.Equal(w.t, []int{404, 404}, []int{status, missing}, "%s as %s, with a real and a missing object", route, caller)
@@ -88,11 +88,13 @@ func (w *world) try(route, caller string, callers []string) {
 			find = with(find, names[len(names)-1], w.create(names[len(names)-1]))
 		}
 		status, body := w.send(route, caller, find)
-		assert.True(w.t, !isRefusal(status) && status < 500, "%s must let in %s, and answers %d %.150s", route, caller, status, body)
+		// This form names a held report, and there is none to find.
+		lacksObject := route == "POST /staff/overage" && status == http.StatusNotFound
+		assert.True(w.t, lacksObject || !isRefusal(status) && status < 500, "%s must let in %s, and answers %d %.150s", route, caller, status, body)
 	default:
 		status, body := w.send(route, caller, w.object)
-		// A route that is for nobody may also find the request malformed, since it lacks its secret.
-		assert.True(w.t, isRefusal(status) || len(callers) == 0 && status == http.StatusBadRequest,
+		// A route that is for nobody may also find the request malformed without its secret, or tried too often.
+		assert.True(w.t, isRefusal(status) || len(callers) == 0 && (status == 400 || status == 429),
 			"%s must refuse %s, and answers %d %.150s", route, caller, status, body)
 	}
 }

@@ -191,7 +191,12 @@ func (w *world) send(route, caller string, find func(string) string) (status int
 		w.own.Call("PUT", "/review/webhook", apptest.JSON{"url": w.sink})
 	case strings.HasSuffix(target, "/schemas/version"):
 		target += "?event=trip&version=1"
+	case target == "/embed" && caller[0] != '@':
+		target += "?token=" + w.callers[caller]
+	case strings.HasSuffix(target, "/rotate") && body == "":
+		body = "overlap_seconds=0"
 	}
+	hadSession := route == "POST /account/sign-out" && w.isSession(caller)
 	request, err := http.NewRequestWithContext(w.t.Context(), method, w.URL+parameter.ReplaceAllStringFunc(target, find), strings.NewReader(body))
 	require.NoError(w.t, err)
 	request.Header.Set("Content-Type", kind)
@@ -208,8 +213,14 @@ func (w *world) send(route, caller string, find func(string) string) (status int
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	require.NoError(w.t, err)
-	if strings.HasPrefix(response.Header.Get("Location"), "/login") && route != "POST /logout" {
+	signedOut := hadSession && !w.isSession(caller)
+	if strings.HasPrefix(response.Header.Get("Location"), "/login") && route != "POST /logout" && !signedOut {
 		return http.StatusUnauthorized, ""
 	}
 	return response.StatusCode, string(text)
+}
+
+func (w *world) isSession(caller string) bool {
+	_, _, err := w.Auth.Session(w.t.Context(), w.callers[caller])
+	return err == nil
 }

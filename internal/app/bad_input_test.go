@@ -173,13 +173,13 @@ func slowBodies(t *testing.T, n apptest.Tenant) {
 	for _, conn := range conns {
 		require.NoError(t, conn.Close())
 	}
-	require.Eventually(t, func() bool { return n.Post().Status == 202 }, time.Minute, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return n.Post(apptest.Event("ok", time.Now())).Status == 202 }, time.Minute, 10*time.Millisecond)
 }
 
 // slowAfterLarge has each stalled request follow a large one, whose buffer it must not get to keep.
 func slowAfterLarge(t *testing.T, n apptest.Tenant) {
 	large := packedSpaces(t, 2)
-	for range 40 {
+	for range 100 {
 		n.Server.Call(t, "POST", "/v1/events", n.WriteKey, large, "Content-Encoding", "gzip").Expect(400)
 		conn := dial(t, n.Server, "POST /v1/batch HTTP/1.1\r\nHost: peerlens\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n")
 		require.Equal(t, http.StatusContinue, statusOn(t, conn))
