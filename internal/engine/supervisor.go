@@ -45,10 +45,8 @@ func (e *Engine) supervise(ctx context.Context, lock fileLock, c *child) error {
 	for {
 		if c != nil {
 			since := time.Now()
-			select {
-			case <-ctx.Done():
+			if !e.watch(ctx, c) {
 				return e.shutDown(context.WithoutCancel(ctx), c)
-			case <-c.exited:
 			}
 			e.opts.Log.Error("the ClickHouse engine stopped", "error", errors.Join(c.exitErr, e.withdraw()))
 			if time.Since(since) > stableAfter {

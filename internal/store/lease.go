@@ -2,15 +2,17 @@ package store
 
 import (
 	"context"
-
 	"fmt"
 	"log/slog"
 	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
-// leaseTerm is how long a holder that died keeps others waiting. Leases use the real clock.
+// leaseTerm is how long a holder that stalls keeps others waiting, and with PostgreSQL one that died.
+// Leases use the real clock.
 const leaseTerm = 6 * time.Second
 
 // Job is background work that one process at a time should do.
@@ -29,16 +31,45 @@ type Job struct {
 
 // Work runs the jobs whenever this process holds the named lease, until ctx ends.
 func (db *DB) Work(ctx context.Context, log *slog.Logger, lease string, jobs ...Job) {
-	holder := NewID("run")
-	defer func() {
-		_, _ = db.Exec(context.WithoutCancel(ctx), `DELETE FROM leases WHERE name = $1 AND holder = $2`, lease, holder)
-	}()
 	for ctx.Err() == nil {
-		if db.hold(ctx, lease, holder) {
-			db.workWhileHeld(ctx, log, lease, holder, jobs)
-		}
+		db.workOneTerm(ctx, log, lease, jobs)
 		pause(ctx, leaseTerm/20, nil)
 	}
+}
+
+// workOneTerm takes the lease if it is free, and runs the jobs until it is lost or ctx ends.
+func (db *DB) workOneTerm(ctx context.Context, log *slog.Logger, lease string, jobs []Job) {
+	if db.path != "" {
+		// Holders share this lock, and the kernel takes it from one that dies.
+		alive := flock.New(db.path + "." + lease + ".lock")
+		defer func() { _ = alive.Close() }()
+		db.evictDead(ctx, lease, alive)
+		if shared, _ := alive.TryRLock(); !shared {
+			return
+		}
+	}
+	holder := NewID("run")
+	if db.hold(ctx, lease, holder) {
+		db.workWhileHeld(ctx, log, lease, holder, jobs)
+		db.vacate(context.WithoutCancel(ctx), lease, holder)
+	}
+}
+
+// evictDead frees a lease at once if no holder is alive. The name is read first, so that one who
+// takes the lease in between keeps it.
+func (db *DB) evictDead(ctx context.Context, lease string, alive *flock.Flock) {
+	holder, err := Get[string](ctx, db, `SELECT holder FROM leases WHERE name = $1`, lease)
+	if err != nil {
+		return
+	}
+	if alone, _ := alive.TryLock(); alone && alive.Unlock() == nil {
+		db.vacate(ctx, lease, holder)
+	}
+}
+
+// vacate ends a holder's lease. If it fails, the lease runs out by itself.
+func (db *DB) vacate(ctx context.Context, lease, holder string) {
+	_, _ = db.Exec(ctx, `DELETE FROM leases WHERE name = $1 AND holder = $2`, lease, holder)
 }
 
 func (db *DB) workWhileHeld(ctx context.Context, log *slog.Logger, lease, holder string, jobs []Job) {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"peerlens/internal/problem"
 )
@@ -28,6 +30,7 @@ type Tx struct {
 
 // Tx runs fn in a transaction, which is synced to disk if fn returns nil and undone if not.
 func (db *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
+	deadline := time.Now().Add(busyTimeout)
 	select {
 	case db.turn <- struct{}{}:
 		defer func() { <-db.turn }()
@@ -36,18 +39,32 @@ func (db *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
 	case <-ctx.Done():
 		return unavailable(ctx.Err())
 	}
-	tx, err := db.pool.BeginTxx(ctx, nil)
+	tx, err := db.writers.BeginTxx(ctx, nil)
+	for sqliteCode(err) == sqlite3.SQLITE_BUSY && time.Now().Before(deadline) && pause(ctx, time.Millisecond, nil) {
+		tx, err = db.writers.BeginTxx(ctx, nil)
+	}
 	if err != nil {
 		return unavailable(err)
 	}
 	defer func() { _ = tx.Rollback() }()
 	if err := fn(&Tx{tx: tx, now: db.now}); err != nil {
+		if code := sqliteCode(err); code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR {
+			return unavailable(err)
+		}
 		return err
 	}
 	if err := tx.Commit(); err != nil {
 		return unavailable(err)
 	}
 	return nil
+}
+
+// sqliteCode returns the primary result code of an error of SQLite's, and 0 for any other.
+func sqliteCode(err error) int {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		return e.Code() & 0xff
+	}
+	return 0
 }
 
 func unavailable(cause error) error {

@@ -15,6 +15,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -24,15 +25,26 @@ import (
 	"github.com/pressly/goose/v3/lock"
 	_ "modernc.org/sqlite" // the "sqlite" driver
 
+	"peerlens/internal/problem"
 	"peerlens/migrations"
 )
 
-// busyTimeout is how long a write waits for its turn before the caller is told to retry.
-const busyTimeout = 10 * time.Second
+const (
+	// busyTimeout is how long a write waits in all, for this process's writers and for others',
+	// before the caller is told to retry.
+	busyTimeout = 10 * time.Second
+	// busySlice is how long a writer waits inside SQLite, where no context reaches it.
+	busySlice = 100 * time.Millisecond
+	// minFreeBytes is the room below which a disk counts as full. ClickHouse reserves 1 MB for the smallest insert.
+	minFreeBytes = 4 << 20
+)
 
 // DB is an open control database.
 type DB struct {
-	pool *sqlx.DB
+	// writers begins the transactions. With PostgreSQL it is pool.
+	pool, writers *sqlx.DB
+	// path is SQLite's file, or "".
+	path string
 	// turn queues this process's writers. SQLite has one writer, and its own waiting is by sleeping.
 	turn chan struct{}
 	now  func() time.Time
@@ -51,12 +63,24 @@ func OpenSQLite(ctx context.Context, path string, now func() time.Time) (*DB, er
 			return nil, fmt.Errorf("control database: %w", err)
 		}
 	}
+	db, err := open(ctx, "sqlite", sqliteDSN(path, busyTimeout), goose.DialectSQLite3, 1, now)
+	if err != nil {
+		return nil, err
+	}
+	if db.writers, err = sqlx.Open("sqlite", sqliteDSN(path, busySlice)); err != nil {
+		return nil, errors.Join(fmt.Errorf("control database: %w", err), db.pool.Close())
+	}
+	db.writers.MapperFunc(snakeCase)
+	db.path = path
+	return db, nil
+}
+
+func sqliteDSN(path string, wait time.Duration) string {
 	options := url.Values{"_txlock": {"immediate"}, "_pragma": {
-		fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()),
+		fmt.Sprintf("busy_timeout(%d)", wait.Milliseconds()),
 		"journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(1)", "secure_delete(1)",
 	}}
-	dsn := "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + options.Encode()
-	return open(ctx, "sqlite", dsn, goose.DialectSQLite3, 1, now)
+	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + options.Encode()
 }
 
 // OpenPostgres opens the database at a postgres:// URL, migrating it as needed.
@@ -83,7 +107,7 @@ func open(ctx context.Context, driver, dsn string, dialect goose.Dialect, writer
 	if err := migrate(ctx, pool.DB, dialect, options); err != nil {
 		return nil, errors.Join(fmt.Errorf("control database: %w", err), pool.Close())
 	}
-	return &DB{pool: pool, turn: make(chan struct{}, writers), now: now}, nil
+	return &DB{pool: pool, writers: pool, turn: make(chan struct{}, writers), now: now}, nil
 }
 
 func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, options []goose.ProviderOption) error {
@@ -108,8 +132,20 @@ func snakeCase(name string) string {
 // Now is the product's clock. Tests move it.
 func (db *DB) Now() time.Time { return db.now() }
 
-// Ping reports whether the database answers.
-func (db *DB) Ping(ctx context.Context) error { return db.pool.PingContext(ctx) }
+// Ping reports whether the database could take a write now. It writes nothing.
+func (db *DB) Ping(ctx context.Context) error {
+	if db.path != "" {
+		var disk syscall.Statfs_t
+		if err := syscall.Statfs(db.path, &disk); err != nil {
+			return unavailable(err)
+		}
+		// Some network file systems report no size at all.
+		if disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFreeBytes {
+			return problem.Unavailable(syscall.ENOSPC, "The data folder's disk is full.")
+		}
+	}
+	return db.Tx(ctx, func(*Tx) error { return nil })
+}
 
 // Close closes the database.
-func (db *DB) Close() error { return db.pool.Close() }
+func (db *DB) Close() error { return errors.Join(db.writers.Close(), db.pool.Close()) }

@@ -76,3 +76,16 @@ func TestALeaseWhoseHolderDiedIsTaken(t *testing.T) {
 	assert.True(t, db.hold(t.Context(), "lease", "next"))
 	assert.False(t, db.hold(t.Context(), "lease", "dead"))
 }
+
+func TestOnOneMachineADeadHoldersLeaseIsTakenBeforeItRunsOut(t *testing.T) {
+	db, _ := openTwice(t)
+	_, err := db.Exec(t.Context(), `INSERT INTO leases VALUES ('lease', 'dead', $1)`, At(time.Now().Add(time.Hour)))
+	require.NoError(t, err)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	db.Work(ctx, slog.New(slog.DiscardHandler), "lease", Job{Run: func(context.Context) error {
+		stop()
+		return nil
+	}})
+	assert.ErrorIs(t, ctx.Err(), context.Canceled)
+}
