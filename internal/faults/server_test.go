@@ -68,7 +68,7 @@ func newServer(t *testing.T, dir string) *server {
 		<-p.exited
 		s.awaitEngineGone()
 		if t.Failed() {
-			t.Logf("the end of the server's log:\n%s", strings.Join(p.log[max(0, len(p.log)-25):], "\n"))
+			t.Logf("the server's last complaints:\n%s", strings.Join(p.log[max(0, len(p.log)-25):], "\n"))
 		}
 	})
 	return s
@@ -109,10 +109,12 @@ func (s *server) launch() *process {
 	go func() {
 		defer close(p.exited)
 		for lines := bufio.NewScanner(stderr); lines.Scan(); {
-			p.log = append(p.log, lines.Text())
-			var entry struct{ Msg, URL string }
+			var entry struct{ Level, Msg, URL string }
 			if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.Msg == "server.started" {
 				p.url.Store(&entry.URL)
+			}
+			if entry.Level != "INFO" {
+				p.log = append(p.log, lines.Text())
 			}
 		}
 		_ = cmd.Wait()
@@ -136,13 +138,17 @@ func (s *server) kill() {
 // await polls, more slowly as time passes, and fails if the server ends by itself.
 func (s *server) await(what string, done func() bool) {
 	s.t.Helper()
-	for began := time.Now(); !done(); {
+	began := time.Now()
+	for !done() {
 		require.Less(s.t, time.Since(began), patience, "waiting until %s", what)
 		select {
 		case <-s.run.Load().exited:
 			require.FailNow(s.t, "the server ended", "while waiting until %s", what)
 		case <-time.After(min(time.Millisecond+time.Since(began)/20, 500*time.Millisecond)):
 		}
+	}
+	if took := time.Since(began); took > 5*time.Second {
+		s.t.Logf("waited %s until %s", took.Round(time.Second), what)
 	}
 }
 

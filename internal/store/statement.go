@@ -39,10 +39,7 @@ func (db *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
 	case <-ctx.Done():
 		return unavailable(ctx.Err())
 	}
-	tx, err := db.writers.BeginTxx(ctx, nil)
-	for sqliteCode(err) == sqlite3.SQLITE_BUSY && time.Now().Before(deadline) && pause(ctx, time.Millisecond, nil) {
-		tx, err = db.writers.BeginTxx(ctx, nil)
-	}
+	tx, err := db.begin(ctx, deadline)
 	if err != nil {
 		return unavailable(err)
 	}
@@ -57,6 +54,28 @@ func (db *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
 		return unavailable(err)
 	}
 	return nil
+}
+
+// begin waits for other processes' locks, until the deadline. Once the database has been locked for all of
+// busyTimeout, writers try only once, so a request that writes several times does not wait as many times.
+func (db *DB) begin(ctx context.Context, deadline time.Time) (*sqlx.Tx, error) {
+	for {
+		tx, err := db.writers.BeginTxx(ctx, nil)
+		if sqliteCode(err) != sqlite3.SQLITE_BUSY {
+			if err == nil && db.path != "" {
+				db.lockedAt = time.Time{}
+			}
+			return tx, err
+		}
+		now := time.Now()
+		if now.Sub(db.lockedAt) > busyTimeout {
+			db.lockedSince = now
+		}
+		db.lockedAt = now
+		if now.After(deadline) || now.Sub(db.lockedSince) > busyTimeout || !pause(ctx, time.Millisecond, nil) {
+			return nil, err
+		}
+	}
 }
 
 // sqliteCode returns the primary result code of an error of SQLite's, and 0 for any other.

@@ -47,7 +47,10 @@ type DB struct {
 	path string
 	// turn queues this process's writers. SQLite has one writer, and its own waiting is by sleeping.
 	turn chan struct{}
-	now  func() time.Time
+	// SQLite was found locked at every try from lockedSince to lockedAt. They belong to whoever has the turn.
+	lockedSince, lockedAt time.Time
+
+	now func() time.Time
 }
 
 // OpenSQLite opens the database file at path, creating and migrating it as needed.
