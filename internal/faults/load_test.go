@@ -120,9 +120,9 @@ func (c *scene) erase() {
 
 const pullPath = "analytics?format=csv&period=7d"
 
-// pull checks that a pull which ends cleanly has every event that could be read before it began.
+// pull checks that a pull which ends cleanly has every event that was loaded before it began.
 func (c *scene) pull() {
-	least, ok := c.stored()
+	least, ok := c.loaded()
 	// A server allows six pulls a minute, and the last check needs one.
 	if !ok || c.run.Load().pulls.Add(1) > 4 {
 		return
@@ -165,7 +165,7 @@ func (c *scene) export() {
 		return
 	}
 	var e export
-	if least, ok := c.stored(); ok && c.call(http.MethodPost, "exports", object{"period": "7d"}).is(http.StatusAccepted, &e) {
+	if least, ok := c.loaded(); ok && c.call(http.MethodPost, "exports", object{"period": "7d"}).is(http.StatusAccepted, &e) {
 		c.exports[e.ID] = least
 	}
 }

@@ -24,8 +24,9 @@ import (
 
 const (
 	// The crowd's requests unpack to 2 MB each, which together is twice what the server may use.
-	crowd        = 400
-	maxServerKiB = 400 << 10
+	// What it does use is mostly the garbage of refused bodies.
+	crowd        = 800
+	maxServerKiB = 800 << 10
 )
 
 // heavyBatch is small on the wire, so that a refusal never cuts off its upload.

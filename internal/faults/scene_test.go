@@ -177,3 +177,11 @@ func (c *scene) stored() (events int, ok bool) {
 	}
 	return answer.Rows[0].Events, true
 }
+
+// loaded returns the ledger's count of stored events. A pull or an export takes whole loads,
+// so this is the least that it must hold. A question also sees a load that is under way.
+func (c *scene) loaded() (events int, ok bool) {
+	var ledger struct{ Total struct{ Stored int } }
+	ok = c.call(http.MethodGet, "ledger", nil).is(http.StatusOK, &ledger)
+	return ledger.Total.Stored, ok
+}
