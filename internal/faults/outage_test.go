@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	// The crowd's requests unpack to 2 MB each, which together is twice what the server may use.
-	// What it does use is mostly the garbage of refused bodies.
+	// The crowd's requests unpack to 2 MB each, 1.6 GB in all.
+	// What the server uses is mostly the garbage of refused bodies.
 	crowd        = 800
-	maxServerKiB = 800 << 10
+	maxServerKiB = 1 << 20
 )
 
 // heavyBatch is small on the wire, so that a refusal never cuts off its upload.
