@@ -5,7 +5,9 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 
 	"peerlens/internal/event"
 )
@@ -38,6 +40,13 @@ var parquetSchema = func() *parquet.Schema {
 	return parquet.NewSchema("event", inColumnOrder{group})
 }()
 
+// quickSnappy is Snappy by its fastest encoder. The library's own is twice as slow, for files a little smaller.
+type quickSnappy struct{ compress.Codec }
+
+func (quickSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
+}
+
 // parquetWriter writes events as Parquet. The file is not readable until Close has written its footer.
 type parquetWriter struct {
 	file    *parquet.GenericWriter[any]
@@ -46,17 +55,21 @@ type parquetWriter struct {
 }
 
 func newParquetWriter(out io.Writer) *parquetWriter {
-	return &parquetWriter{file: parquet.NewGenericWriter[any](out, parquetSchema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1))}
+	return &parquetWriter{file: parquet.NewGenericWriter[any](out, parquetSchema, parquet.Compression(quickSnappy{&parquet.Snappy}), parquet.DataPageVersion(1))}
 }
 
 func (w *parquetWriter) Write(events []event.Event) error {
+	w.values = slices.Grow(w.values, len(events))
 	for j, out := range w.file.ColumnWriters() {
-		w.values = w.values[:0]
+		c, values, null := &columns[j], w.values[:len(events)], parquet.NullValue().Level(0, 0, j)
 		for i := range events {
-			value, size := columns[j].parquetValue(&events[i])
-			w.values, w.pending = append(w.values, value.Level(0, min(size, 1), j)), w.pending+size
+			if size := c.parquetValue(&events[i], &values[i]); size == 0 {
+				values[i] = null
+			} else {
+				values[i], w.pending = values[i].Level(0, 1, j), w.pending+size
+			}
 		}
-		if _, err := out.WriteRowValues(w.values); err != nil {
+		if _, err := out.WriteRowValues(values); err != nil {
 			return err
 		}
 	}
@@ -69,22 +82,25 @@ func (w *parquetWriter) Write(events []event.Event) error {
 
 func (w *parquetWriter) Close() error { return w.file.Close() }
 
-// parquetValue returns a cell and its size, which is 0 for an absent one.
-func (c *column) parquetValue(e *event.Event) (parquet.Value, int) {
+// parquetValue sets a cell and returns its size, which is 0 for an absent one.
+func (c *column) parquetValue(e *event.Event, cell *parquet.Value) int {
 	switch {
 	case c.text != nil:
 		if s := c.text(e); s != "" {
 			// The writer only copies from these bytes.
-			return parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(s), len(s))), len(s)
+			*cell = parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(s), len(s)))
+			return len(s)
 		}
 	case c.float != nil:
 		if n := c.float(e); n.Set {
-			return parquet.DoubleValue(n.Value), 8
+			*cell = parquet.DoubleValue(n.Value)
+			return 8
 		}
 	default:
 		if n := c.integer(e); n.Set {
-			return parquet.Int64Value(n.Value), 8
+			*cell = parquet.Int64Value(n.Value)
+			return 8
 		}
 	}
-	return parquet.NullValue(), 0
+	return 0
 }

@@ -24,7 +24,7 @@ const (
 	maxWaitingBytes = 192 << 20
 	// maxSpareBytes bounds the buffer that a request inherits from an earlier one. A loan covers only the bytes
 	// that have arrived, so a client that sends nothing could otherwise sit on megabytes.
-	maxSpareBytes = 128 << 10
+	maxSpareBytes = 512 << 10
 )
 
 var (

@@ -60,7 +60,7 @@ func TestFunnel(t *testing.T) {
 			}
 			var events []object
 			for text := range depths {
-				events = append(events, walk(text, monday, text, inCity(text))...)
+				events = append(events, walk("of "+text, monday, text, inCity(text))...)
 			}
 			n.Send(events...)
 			q := funnelOf("abc")

@@ -174,16 +174,19 @@ func (e Extent) count(ctx context.Context, sc *scope, s span) (total int64, err 
 // streamRows gives write the rows of silver that clause picks, from WHERE on.
 func (sc *scope) streamRows(ctx context.Context, params *reader.Params, clause string, write RowWriter) error {
 	// Small blocks bound the memory, since an event can be 32 KB.
-	sql := "SELECT " + warehouse.EventColumns + " FROM silver WHERE " + clause + " SETTINGS max_block_size = 2048"
+	sql := "SELECT " + warehouse.EventColumns + " FROM silver WHERE " + clause + " SETTINGS max_block_size = 4096"
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	stream, err := sc.service.reader.Stream(ctx, sc.project.TenantID, reader.Statement{SQL: sql, Params: params})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = stream.Close() }()
-	return warehouse.ReadEvents(stream, func(events []event.Event) error {
+	read := func(each RowWriter) error { return warehouse.ReadEvents(stream, each) }
+	return readAhead(read, func(events []event.Event) error {
 		for i := range events {
 			sc.policy.Redact(&events[i], sc.purpose)
 		}
 		return write(events)
-	})
+	}, stop)
 }

@@ -95,7 +95,9 @@ func TestBrowserExploresSavesAndDownloads(t *testing.T) {
 	assert.Equal(t, fmt.Sprintf("%.1f%%", 100*api[0]["ctr"].(float64)), b.text(`.stat[href*="metric=ctr"] .stat-value`))
 
 	b.follow(`.nav a[href$="/explore"]`)
-	b.do(chromedp.Click(chromedp.CSS(`[value="events"]`)), chromedp.Click(chromedp.CSS(`[value="searches"]`)),
+	assert.Contains(t, b.text(".chart-legend"), "search.query.executed")
+	b.do(chromedp.Navigate(n.Server.URL+"/projects/"+n.ProjectID+"/explore?period=30d"),
+		chromedp.Click(chromedp.CSS(`[value="events"]`)), chromedp.Click(chromedp.CSS(`[value="searches"]`)),
 		chromedp.Click(chromedp.CSS(`[value="ctr"]`)), chromedp.SetValue(chromedp.CSS("#field-by-1"), "query"))
 	b.follow(".explore-form .primary")
 	assert.Equal(t, fmt.Sprintf("rome %v %.1f%%", api[0]["searches"], 100*api[0]["ctr"].(float64)), b.text("tbody tr"))

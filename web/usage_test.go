@@ -61,7 +61,7 @@ func TestUsagePage(t *testing.T) {
 
 	shown = analyst.get("/usage")
 	assert.Contains(t, shown.text(), "Only an owner can change the cap.")
-	assert.NotContains(t, shown.body, `href="/billing"`)
+	assert.NotContains(t, shown.text(), "Plan and payment")
 	assert.Equal(t, http.StatusForbidden, analyst.post("/usage/cap", url.Values{"cap": {"5000"}}).status)
 	assert.Equal(t, http.StatusForbidden, owner.get("/staff/statements").status)
 	assert.Contains(t, signIn(t, n.Server.Tenant(t, "free"), auth.RoleOwner).get("/usage").text(), "Used so far 0 · 0%")

@@ -114,7 +114,7 @@ func (a *App) Go(work func(context.Context)) {
 // Ready reports whether events can be taken and queried.
 func (a *App) Ready(ctx context.Context) error {
 	if err := a.DB.Ping(ctx); err != nil {
-		return problem.Unavailable(err, "The control database does not answer.")
+		return problem.Unavailable(err, "The control database cannot be written: it is down or locked, or its disk is full.")
 	}
 	if err := errors.Join(a.Warehouse.Ping(ctx), a.Query.Ping(ctx)); err != nil {
 		return problem.Unavailable(err, "The warehouse does not answer.")

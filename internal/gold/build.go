@@ -20,7 +20,7 @@ const (
 	buildTimeout   = 10 * time.Minute
 	// minRest and failedRest keep the job from a day that it has just built, or tried to.
 	minRest    = 5 * time.Second
-	failedRest = time.Minute
+	failedRest = 10 * time.Second
 )
 
 // staleDay is a row of gold_days as it was before its build read silver.

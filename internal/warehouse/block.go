@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -59,21 +60,49 @@ type codec struct {
 	block   proto.Buffer
 }
 
-var codecs = sync.Pool{New: func() any {
+// codecs are kept for codecRest after their last use. A sync.Pool would drop them at every other collection,
+// and under load growing their buffers again took a fifth of the server's time.
+var codecs = make(chan *codec, 3)
+
+const codecRest = 5 * time.Second
+
+var dropCodecs = time.AfterFunc(codecRest, func() {
+	for range cap(codecs) {
+		select {
+		case <-codecs:
+		default:
+		}
+	}
+})
+
+func (c *codec) release() {
+	select {
+	case codecs <- c:
+	default:
+	}
+	dropCodecs.Reset(codecRest)
+}
+
+func takeCodec() *codec {
+	select {
+	case c := <-codecs:
+		return c
+	default:
+	}
 	c := &codec{columns: eventColumns()}
 	for _, col := range c.columns {
 		c.input = append(c.input, proto.InputColumn{Name: col.name, Data: col.data})
 		c.results = append(c.results, proto.ResultColumn{Name: col.name, Data: col.data})
 	}
 	return c
-}}
+}
 
 // tile is how many events are moved column by column at a time, so that they stay in the processor's cache.
 const tile = 128
 
 // withBlock calls use with the events as one block, which is valid only during the call.
 func withBlock(events []*event.Event, use func(block []byte) error) error {
-	c := codecs.Get().(*codec)
+	c := takeCodec()
 	c.input.Reset()
 	for some := range slices.Chunk(events, tile) {
 		for _, col := range c.columns {
@@ -88,7 +117,7 @@ func withBlock(events []*event.Event, use func(block []byte) error) error {
 	if err := use(c.block.Buf); err != nil {
 		return err
 	}
-	codecs.Put(c)
+	c.release()
 	return nil
 }
 
@@ -108,8 +137,8 @@ func ReadEvents(stream io.Reader, each func([]event.Event) error) error {
 }
 
 func decodeEvents(stream io.Reader, revision int, each func([]event.Event) error) error {
-	c := codecs.Get().(*codec)
-	defer codecs.Put(c)
+	c := takeCodec()
+	defer c.release()
 	var events []event.Event
 	return decodeBlocks(stream, revision, c.results, func(rows int) error {
 		for first := 0; first < rows; first += tile {

@@ -86,8 +86,25 @@ func plain[T comparable](name string, data proto.ColumnOf[T], field func(*event.
 
 // label is text with few distinct values.
 func label(name string, field func(*event.Event) *string) column {
-	return plain(name, new(proto.ColStr).LowCardinality(), field)
+	return plain(name, proto.NewLowCardinality[string](new(dictionary)), field)
 }
+
+// dictionary is a label's distinct values. It makes each into a string once, and not once for each row.
+type dictionary struct {
+	proto.ColStr
+	values []string
+}
+
+func (d *dictionary) DecodeColumn(r *proto.Reader, rows int) error {
+	err := d.ColStr.DecodeColumn(r, rows)
+	d.values = d.values[:0]
+	for i := range d.Rows() {
+		d.values = append(d.values, d.ColStr.Row(i))
+	}
+	return err
+}
+
+func (d *dictionary) Row(i int) string { return d.values[i] }
 
 // text makes one allocation for a run of rows, and not one for each.
 func text(name string, field func(*event.Event) *string) column {
@@ -106,7 +123,7 @@ func text(name string, field func(*event.Event) *string) column {
 
 // eventType is derived from the name, so it is written and not read back.
 func eventType() column {
-	data := new(proto.ColStr).LowCardinality()
+	data := proto.NewLowCardinality[string](new(dictionary))
 	return column{name: "event_type", data: data, get: func([]event.Event, int) {},
 		differs: func(a, b *event.Event) bool { return a.Name != b.Name },
 		put: func(events []*event.Event) {

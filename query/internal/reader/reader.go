@@ -7,6 +7,7 @@ package reader
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -107,6 +108,12 @@ func (r *Reader) proveRowFilter(ctx context.Context, table string) error {
 // Ping reports whether the server answers.
 func (r *Reader) Ping(ctx context.Context) error { return explain(ctx, r.conn.Ping(ctx)) }
 
+func (r *Reader) answers() bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	return r.conn.Ping(ctx) == nil
+}
+
 // Close closes the connections.
 func (r *Reader) Close() error { return r.conn.Close() }
 
@@ -114,9 +121,15 @@ func (r *Reader) Close() error { return r.conn.Close() }
 type Scan func(into ...any) error
 
 // Select runs a statement as tenant, within Timeout, and calls row for each row of its result.
-func (r *Reader) Select(ctx context.Context, tenant string, s Statement, row func(Scan) error) error {
+func (r *Reader) Select(ctx context.Context, tenant string, s Statement, row func(Scan) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
+	defer func() {
+		// Running out of time says that the question is too heavy only if the warehouse answers at all.
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) && !r.answers() {
+			err = unavailable(ctx.Err())
+		}
+	}()
 	release, err := r.selects.take(ctx, tenant)
 	if err != nil {
 		return err
