@@ -20,7 +20,7 @@ func FuzzDecodeEvents(f *testing.F) {
 			e := event.Event{Name: name[:i%(len(name)+1)], Attributes: attributes, Found: event.Optional[int64]{Value: found, Set: true}}
 			want, events = append(want, e), append(events, &e)
 		}
-		keep := func(some []event.Event) error {
+		keep := func(some []event.Event) error { //nolint:unparam // decodeEvents takes this signature
 			got = append(got, some...)
 			return nil
 		}
