@@ -9,9 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"sync"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -148,45 +146,8 @@ func (r *Reader) Select(ctx context.Context, tenant string, s Statement, row fun
 	return explain(ctx, rows.Err())
 }
 
-// Stream runs a statement as tenant, with no time limit, and returns its result as Native blocks
-// in the revision that warehouse.ReadEvents decodes.
-// A failure part-way is an error from Read, never io.EOF. The caller must close the stream.
-func (r *Reader) Stream(ctx context.Context, tenant string, s Statement) (io.ReadCloser, error) {
-	waiting, stopWaiting := context.WithTimeout(ctx, Timeout)
-	defer stopWaiting()
-	release, err := r.streams.take(waiting, tenant)
-	if err != nil {
-		return nil, err
-	}
-	body, err := r.conn.QueryFormat(as(ctx, tenant, s, 0), "Native", s.SQL)
-	if err != nil {
-		release()
-		return nil, explain(ctx, err)
-	}
-	return &stream{ctx: ctx, body: body, release: sync.OnceFunc(release)}, nil
-}
-
 func as(ctx context.Context, tenant string, s Statement, limit time.Duration) context.Context {
 	all := maps.Clone(settings)
 	all["log_comment"], all["max_execution_time"] = tenant, int(limit.Seconds())
 	return clickhouse.Context(ctx, clickhouse.WithSettings(all), clickhouse.WithParameters(s.Params.values()))
-}
-
-type stream struct {
-	ctx     context.Context
-	body    io.ReadCloser
-	release func()
-}
-
-func (s *stream) Read(p []byte) (int, error) {
-	n, err := s.body.Read(p)
-	if err == io.EOF { // only the bare value is a clean end
-		return n, io.EOF
-	}
-	return n, explain(s.ctx, err)
-}
-
-func (s *stream) Close() error {
-	defer s.release()
-	return s.body.Close()
 }

@@ -1,0 +1,58 @@
+package reader
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"peerlens/internal/engine"
+	"peerlens/internal/problem"
+)
+
+func TestStreamEndsWhenTheWarehouseGoesSilent(t *testing.T) {
+	r, err := Open(t.Context(), login(start(t), engine.ReaderUser))
+	require.NoError(t, err)
+	defer func() { require.NoError(t, r.Close()) }()
+	// One more than there are turns, so each must be given back.
+	for range streamsPerTenant + 1 {
+		stream, err := r.stream(t.Context(), "a", Statement{SQL: "SELECT sleep(3)"}, 20*time.Millisecond)
+		if err == nil {
+			_, err = io.ReadAll(stream)
+			require.NoError(t, stream.Close())
+		}
+		require.ErrorIs(t, err, errSilent)
+		require.Equal(t, http.StatusServiceUnavailable, problem.From(err).Status)
+	}
+}
+
+func TestStreamCountsOnlyTheWarehousesSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		body, warehouse := io.Pipe()
+		go func() {
+			for range 5 {
+				time.Sleep(maxSilence - time.Second)
+				_, _ = warehouse.Write([]byte("x"))
+			}
+		}()
+		stream, err := openStream(t.Context(), maxSilence, func() {}, func(ctx context.Context) (io.ReadCloser, error) {
+			context.AfterFunc(ctx, func() { warehouse.CloseWithError(ctx.Err()) })
+			return body, nil
+		})
+		require.NoError(t, err)
+		for _, pause := range []time.Duration{time.Hour, 0, 0, time.Hour, 0} {
+			time.Sleep(pause)
+			_, err = stream.Read(make([]byte, 1))
+			require.NoError(t, err)
+		}
+		hung := time.Now()
+		_, err = stream.Read(make([]byte, 1))
+		require.ErrorIs(t, err, errSilent)
+		require.Equal(t, maxSilence, time.Since(hung))
+		require.NoError(t, stream.Close())
+	})
+}
