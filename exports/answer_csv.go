@@ -50,14 +50,14 @@ func TableCSV(table [][]any, options CSVOptions) ([]byte, error) {
 			switch cell := cell.(type) {
 			case nil:
 			case string:
-				out = options.appendText(out, cell)
+				out = options.appendText(out, []byte(cell))
 			default:
 				text, err := json.Marshal(cell)
 				if err != nil {
 					return nil, err
 				}
 				// JSON that starts with a minus is a number, and must stay one.
-				out = CSVOptions{Raw: true}.appendText(out, string(text))
+				out = CSVOptions{Raw: true}.appendText(out, text)
 			}
 		}
 		if len(out) == line {

@@ -2,38 +2,38 @@ package exports
 
 import (
 	"io"
-	"strings"
+	"slices"
 
-	"peerlens/internal/event"
+	"peerlens/query"
 )
 
-// CSVOptions say who will read a CSV file.
-type CSVOptions struct {
-	// Raw leaves text that a spreadsheet would run as it is, for warehouse loaders.
-	Raw bool
-	// BOM starts the file with a byte-order mark, which Excel needs to read UTF-8.
-	BOM bool
-}
-
-func (o CSVOptions) start() []byte {
-	if o.BOM {
-		return []byte("\ufeff")
-	}
-	return nil
-}
-
 // csvFlushBytes is how much is gathered for one write.
-const csvFlushBytes = 128 << 10
+const csvFlushBytes = 256 << 10
 
 // csvWriter writes events as CSV. The header is written even if no event is.
+// It spells a block one column at a time, each distinct value of a label once, and then joins the cells into lines.
 type csvWriter struct {
 	out     io.Writer
 	options CSVOptions
 	pending []byte
+	// plain and spelled are each column's room for its values and for its cells.
+	plain, spelled []textBuffer
+	// A line is the pieces and then tail.
+	pieces []piece
+	tail   []byte
+}
+
+// piece is a column whose cells differ within a block, after the cells and commas that every line has before it.
+type piece struct {
+	before []byte
+	cells  query.Texts
 }
 
 func newCSVWriter(out io.Writer, options CSVOptions) *csvWriter {
-	w := &csvWriter{out: out, options: options, pending: options.start()}
+	w := &csvWriter{
+		out: out, options: options, pending: options.start(),
+		plain: make([]textBuffer, len(columns)), spelled: make([]textBuffer, len(columns)),
+	}
 	for _, c := range columns {
 		w.pending = append(append(w.pending, c.name...), ',')
 	}
@@ -41,23 +41,29 @@ func newCSVWriter(out io.Writer, options CSVOptions) *csvWriter {
 	return w
 }
 
-func (w *csvWriter) Write(events []event.Event) error {
-	line := w.pending
-	for i := range events {
-		for j := range columns {
-			if c := &columns[j]; c.text != nil {
-				line = w.options.appendText(line, c.text(&events[i]))
-			} else {
-				line = c.appendNumber(line, &events[i])
+func (w *csvWriter) Write(b *query.Block) error {
+	w.layOut(b)
+	for row := range b.Len() {
+		line := w.pending
+		for i := range w.pieces {
+			p, cell := &w.pieces[i], row
+			if p.cells.Keys != nil {
+				cell = int(p.cells.Keys[row])
 			}
-			line = append(line, ',')
+			if len(p.before) == 1 {
+				line = append(line, ',')
+			} else {
+				line = append(line, p.before...)
+			}
+			line = append(line, p.cells.Value(cell)...)
 		}
-		line[len(line)-1] = '\n'
+		if w.pending = append(line, w.tail...); len(w.pending) >= csvFlushBytes {
+			if err := w.Close(); err != nil {
+				return err
+			}
+		}
 	}
-	if w.pending = line; len(line) < csvFlushBytes {
-		return nil
-	}
-	return w.Close()
+	return nil
 }
 
 // Close writes what is pending.
@@ -67,29 +73,37 @@ func (w *csvWriter) Close() error {
 	return err
 }
 
-// needsQuotes includes the separators that spreadsheets use in other locales, so that no cell can start after one.
-var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true, ';': true, '\t': true}
-
-func (o CSVOptions) appendText(out []byte, cell string) []byte {
-	if cell == "" {
-		return out
-	}
-	if !o.Raw && strings.IndexByte("=+-@\t\r", cell[0]) >= 0 {
-		cell = "'" + cell
-	}
-	i := 0
-	for i < len(cell) && !needsQuotes[cell[i]] {
-		i++
-	}
-	if i == len(cell) {
-		return append(out, cell...)
-	}
-	out = append(append(out, '"'), cell[:i]...)
-	for ; i < len(cell); i++ {
-		if cell[i] == '"' {
-			out = append(out, '"')
+func (w *csvWriter) layOut(b *query.Block) {
+	w.pieces, w.tail = w.pieces[:0], nil
+	for i := range columns {
+		c, out := &columns[i], &w.spelled[i]
+		out.reset()
+		var cells query.Texts
+		if c.text == nil {
+			cells = c.numberCells(b, out)
+		} else {
+			cells = w.options.textCells(c.texts(b, &w.plain[i]), c.absent(), out)
 		}
-		out = append(out, cell[i])
+		if cell, ok := onlyCell(cells); ok {
+			w.tail = append(w.tail, cell...)
+		} else {
+			w.pieces, w.tail = append(w.pieces, piece{before: w.tail, cells: cells}), nil
+		}
+		w.tail = append(w.tail, ',')
 	}
-	return append(out, '"')
+	w.tail[len(w.tail)-1] = '\n'
+}
+
+// onlyCell returns the cell that every row has, if they all have the same.
+func onlyCell(cells query.Texts) ([]byte, bool) {
+	if keys := cells.Keys; keys != nil {
+		return cells.Value(int(keys[0])), slices.Equal(keys[1:], keys[:len(keys)-1])
+	}
+	first := cells.Value(0)
+	for i := range cells.Spans {
+		if cell := cells.Value(i); len(cell) != len(first) || len(cell) > 0 && string(cell) != string(first) {
+			return nil, false
+		}
+	}
+	return first, true
 }

@@ -1,106 +1,123 @@
 package exports
 
 import (
+	"bufio"
+	"encoding/binary"
 	"io"
-	"slices"
-	"unsafe"
 
-	"github.com/klauspost/compress/s2"
-	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
-	"peerlens/internal/event"
+	"peerlens/query"
 )
 
 // rowGroupBytes bounds a row group before compression. The writer holds one in memory.
 const rowGroupBytes = 64 << 20
 
-// inColumnOrder is a group whose fields are in the order of columns, and not of their names.
-type inColumnOrder struct{ parquet.Group }
-
-func (g inColumnOrder) Fields() []parquet.Field {
-	byName := g.Group.Fields()
-	fields := make([]parquet.Field, len(columns))
-	for i, c := range columns {
-		fields[i] = byName[slices.IndexFunc(byName, func(f parquet.Field) bool { return f.Name() == c.name })]
-	}
-	return fields
-}
-
-// parquetSchema keeps to the types and encodings that every warehouse reads. JSON is plain text.
-var parquetSchema = func() *parquet.Schema {
-	group := parquet.Group{}
-	for _, c := range columns {
-		node := map[kind]parquet.Node{
-			textKind: parquet.String(), objectKind: parquet.String(), timeKind: parquet.Timestamp(parquet.Millisecond),
-			integerKind: parquet.Int(64), floatKind: parquet.Leaf(parquet.DoubleType),
-		}[c.kind]
-		group[c.name] = parquet.Optional(parquet.Encoded(node, &parquet.Plain))
-	}
-	return parquet.NewSchema("event", inColumnOrder{group})
-}()
-
-// quickSnappy is Snappy by its fastest encoder. The library's own is twice as slow, for files a little smaller.
-type quickSnappy struct{ compress.Codec }
-
-func (quickSnappy) Encode(dst, src []byte) ([]byte, error) {
-	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
-}
+const parquetMagic = "PAR1"
 
 // parquetWriter writes events as Parquet. The file is not readable until Close has written its footer.
+// Each block becomes a page of each column. The library's writer takes one value at a time, and is several times slower.
 type parquetWriter struct {
-	file    *parquet.GenericWriter[any]
-	values  []parquet.Value
-	pending int
+	// out keeps its first error, for Flush.
+	out     *bufio.Writer
+	written int64
+	chunks  []chunk
+	pages   pager
+	rows    int64 // of the open row group
+	footer  format.FileMetaData
 }
 
 func newParquetWriter(out io.Writer) *parquetWriter {
-	return &parquetWriter{file: parquet.NewGenericWriter[any](out, parquetSchema, parquet.Compression(quickSnappy{&parquet.Snappy}), parquet.DataPageVersion(1))}
+	w := &parquetWriter{out: bufio.NewWriterSize(out, 64<<10), chunks: make([]chunk, len(columns)), footer: format.FileMetaData{
+		Version: 1, CreatedBy: "peerlens version 1", RowGroups: []format.RowGroup{},
+		Schema: []format.SchemaElement{{Name: "event", NumChildren: thrift.New(int32(len(columns)))}},
+	}}
+	for i := range columns {
+		w.footer.Schema = append(w.footer.Schema, columns[i].parquetField())
+		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
+	}
+	w.put([]byte(parquetMagic))
+	return w
 }
 
-func (w *parquetWriter) Write(events []event.Event) error {
-	w.values = slices.Grow(w.values, len(events))
-	for j, out := range w.file.ColumnWriters() {
-		c, values, null := &columns[j], w.values[:len(events)], parquet.NullValue().Level(0, 0, j)
-		for i := range events {
-			if size := c.parquetValue(&events[i], &values[i]); size == 0 {
-				values[i] = null
-			} else {
-				values[i], w.pending = values[i].Level(0, 1, j), w.pending+size
-			}
-		}
-		if _, err := out.WriteRowValues(values); err != nil {
+// parquetField keeps to the types that every warehouse reads. JSON is plain text.
+func (c *column) parquetField() format.SchemaElement {
+	field := format.SchemaElement{Name: c.name, RepetitionType: thrift.New(format.Optional), Type: thrift.New(format.Int64)}
+	switch c.kind {
+	case textKind, objectKind:
+		field.Type, field.ConvertedType, field.LogicalType.Value = thrift.New(format.ByteArray), thrift.New(deprecated.UTF8), &format.StringType{}
+	case timeKind:
+		field.ConvertedType = thrift.New(deprecated.TimestampMillis)
+		field.LogicalType.Value = &format.TimestampType{IsAdjustedToUTC: true, Unit: format.TimeUnit{Value: &format.MilliSeconds{}}}
+	case integerKind:
+		field.ConvertedType, field.LogicalType.Value = thrift.New(deprecated.Int64), &format.IntType{BitWidth: 64, IsSigned: true}
+	case floatKind:
+		field.Type = thrift.New(format.Double)
+	}
+	return field
+}
+
+func (w *parquetWriter) put(data []byte) {
+	_, _ = w.out.Write(data)
+	w.written += int64(len(data))
+}
+
+func (w *parquetWriter) Write(b *query.Block) error {
+	var held int64
+	for i := range w.chunks {
+		if err := w.chunks[i].add(&w.pages, &columns[i], b); err != nil {
 			return err
 		}
+		held += w.chunks[i].size()
 	}
-	if w.pending < rowGroupBytes {
+	if w.rows += int64(b.Len()); held < rowGroupBytes {
 		return nil
 	}
-	w.pending = 0
-	return w.file.Flush()
+	return w.endRowGroup()
 }
 
-func (w *parquetWriter) Close() error { return w.file.Close() }
-
-// parquetValue sets a cell and returns its size, which is 0 for an absent one.
-func (c *column) parquetValue(e *event.Event, cell *parquet.Value) int {
-	switch {
-	case c.text != nil:
-		if s := c.text(e); s != "" {
-			// The writer only copies from these bytes.
-			*cell = parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(s), len(s)))
-			return len(s)
-		}
-	case c.float != nil:
-		if n := c.float(e); n.Set {
-			*cell = parquet.DoubleValue(n.Value)
-			return 8
-		}
-	default:
-		if n := c.integer(e); n.Set {
-			*cell = parquet.Int64Value(n.Value)
-			return 8
-		}
+func (w *parquetWriter) endRowGroup() error {
+	if w.rows == 0 {
+		return nil
 	}
-	return 0
+	group := format.RowGroup{NumRows: w.rows, FileOffset: w.written, Ordinal: int16(len(w.footer.RowGroups))}
+	for i := range w.chunks {
+		c, field := &w.chunks[i], &w.footer.Schema[i+1]
+		about := format.ColumnMetaData{
+			Type: field.Type.V, PathInSchema: []string{field.Name}, Codec: format.Snappy, NumValues: w.rows,
+			Encoding: []format.Encoding{format.Plain, format.RLE}, Statistics: c.statistics(),
+		}
+		start := w.written
+		if c.dictionary != nil {
+			page, err := c.dictionaryPage(&w.pages)
+			if err != nil {
+				return err
+			}
+			about.DictionaryPageOffset, about.Encoding = start, append(about.Encoding, format.RLEDictionary)
+			w.put(page)
+		}
+		about.DataPageOffset = w.written
+		w.put(c.pages)
+		about.TotalCompressedSize, about.TotalUncompressedSize = w.written-start, c.uncompressed
+		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: about})
+		group.TotalByteSize += c.uncompressed
+		*c = chunk{pages: c.pages[:0]}
+	}
+	group.TotalCompressedSize = w.written - group.FileOffset
+	w.footer.RowGroups, w.footer.NumRows, w.rows = append(w.footer.RowGroups, group), w.footer.NumRows+w.rows, 0
+	return w.out.Flush()
+}
+
+func (w *parquetWriter) Close() error {
+	if err := w.endRowGroup(); err != nil {
+		return err
+	}
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
+	if err != nil {
+		return err
+	}
+	w.put(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), parquetMagic...))
+	return w.out.Flush()
 }

@@ -77,8 +77,7 @@ func TestParquetHasTheSameCellsAsCSVAndJSON(t *testing.T) {
 	}
 
 	save("period=24h")
-	const iso = `strftime(%[1]s, '%%Y-%%m-%%dT%%H:%%M:%%S.%%gZ') AS %[1]s`
-	got := duckDB(t, fmt.Sprintf(`SET TimeZone = 'UTC'; SELECT * REPLACE (%s, %s) FROM '%s'`, fmt.Sprintf(iso, "created_at"), fmt.Sprintf(iso, "ingested_at"), file))
+	got := parquetTable(t, file)
 	require.Len(t, got, 601)
 	assert.Equal(t, readCSV(t, pull(n, "format=csv&raw=true").Body), got)
 	assert.Equal(t, jsonCells(t, pull(n, "format=json").Body), got[1:])

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"peerlens/auth"
-	"peerlens/internal/event"
 	"peerlens/internal/plan"
 	"peerlens/query"
 )
@@ -31,7 +30,7 @@ func (f Format) ContentType() string {
 
 // FileWriter turns events into a file, which is whole once Close returns nil.
 type FileWriter interface {
-	Write([]event.Event) error
+	Write(*query.Block) error
 	Close() error
 }
 
@@ -63,7 +62,7 @@ func (s *Service) PullFile(ctx context.Context, p auth.Principal, projectID stri
 		selection.Feature = plan.Parquet
 	}
 	var w FileWriter
-	if err := s.query.StreamRows(ctx, p, projectID, selection, func(extent query.Extent) query.RowWriter {
+	if err := s.query.StreamRows(ctx, p, projectID, selection, func(extent query.Extent) query.BlockWriter {
 		file := File{Name: "events." + string(format), ContentType: format.ContentType(), Extent: extent}
 		if selection.Incremental {
 			file.NextSince = s.since(projectID, extent.Through)

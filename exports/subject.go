@@ -13,7 +13,7 @@ import (
 func (s *Service) PullSubject(ctx context.Context, p auth.Principal, projectID string, who query.Subject, options CSVOptions, open func(File) io.Writer) error {
 	var w FileWriter
 	selection := query.Selection{Format: string(CSV), Limiter: s.pages}
-	if err := s.query.StreamSubject(ctx, p, projectID, who, selection, func(extent query.Extent) query.RowWriter {
+	if err := s.query.StreamSubject(ctx, p, projectID, who, selection, func(extent query.Extent) query.BlockWriter {
 		w = NewFileWriter(open(File{Name: "subject-events.csv", ContentType: CSV.ContentType(), Extent: extent}), CSV, options)
 		return w.Write
 	}); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"time"
 
 	"peerlens/auth"
@@ -48,12 +49,19 @@ type Extent struct {
 	actors []string
 }
 
-// RowWriter takes rows a few at a time. It must copy what it keeps of the slice.
-type RowWriter func([]event.Event) error
+// Block is one or more rows, column by column. Texts is one of its columns, and Span a value's place there.
+type (
+	Block = warehouse.Block
+	Texts = warehouse.Texts
+	Span  = warehouse.Span
+)
+
+// BlockWriter takes rows a block at a time. It must copy what it keeps.
+type BlockWriter func(*Block) error
 
 // StreamRows reads a selection of any size in constant memory. Once the read is allowed and audited,
 // it calls start, and gives the rows to the writer that start returns.
-func (s *Service) StreamRows(ctx context.Context, p auth.Principal, projectID string, sel Selection, start func(Extent) RowWriter) error {
+func (s *Service) StreamRows(ctx context.Context, p auth.Principal, projectID string, sel Selection, start func(Extent) BlockWriter) error {
 	return s.gate(ctx, p, sel.read(projectID), func(sc *scope) error {
 		extent, err := sel.extent(ctx, sc)
 		if err != nil {
@@ -63,7 +71,7 @@ func (s *Service) StreamRows(ctx context.Context, p auth.Principal, projectID st
 	})
 }
 
-func (e Extent) stream(ctx context.Context, sc *scope, start func(Extent) RowWriter) (err error) {
+func (e Extent) stream(ctx context.Context, sc *scope, start func(Extent) BlockWriter) (err error) {
 	if e.Total, err = e.count(ctx, sc, sc.span); err != nil {
 		return err
 	}
@@ -72,7 +80,7 @@ func (e Extent) stream(ctx context.Context, sc *scope, start func(Extent) RowWri
 		return err
 	}
 	params := &reader.Params{}
-	return sc.streamRows(ctx, params, e.where(sc, params, sc.span)+rowOrder, start(e))
+	return sc.streamBlocks(ctx, params, e.where(sc, params, sc.span)+rowOrder, start(e))
 }
 
 // Page picks part of a selection: Size rows, from the start, after Skip rows, or after a row.
@@ -171,22 +179,43 @@ func (e Extent) count(ctx context.Context, sc *scope, s span) (total int64, err 
 	return total, err
 }
 
-// streamRows gives write the rows of silver that clause picks, from WHERE on.
-func (sc *scope) streamRows(ctx context.Context, params *reader.Params, clause string, write RowWriter) error {
+// openRows starts to read the rows of silver that clause picks, from WHERE on. They are not yet redacted.
+func (sc *scope) openRows(ctx context.Context, params *reader.Params, clause string) (io.ReadCloser, error) {
 	// Small blocks bound the memory, since an event can be 32 KB.
 	sql := "SELECT " + warehouse.EventColumns + " FROM silver WHERE " + clause + " SETTINGS max_block_size = 4096"
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	stream, err := sc.service.reader.Stream(ctx, sc.project.TenantID, reader.Statement{SQL: sql, Params: params})
+	return sc.service.reader.Stream(ctx, sc.project.TenantID, reader.Statement{SQL: sql, Params: params})
+}
+
+// streamRows gives write the rows that clause picks, a few at a time. It must copy what it keeps of the slice.
+func (sc *scope) streamRows(ctx context.Context, params *reader.Params, clause string, write func([]event.Event) error) error {
+	stream, err := sc.openRows(ctx, params, clause)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = stream.Close() }()
-	read := func(each RowWriter) error { return warehouse.ReadEvents(stream, each) }
-	return readAhead(read, func(events []event.Event) error {
+	return warehouse.ReadEvents(stream, func(events []event.Event) error {
 		for i := range events {
 			sc.policy.Redact(&events[i], sc.purpose)
 		}
 		return write(events)
+	})
+}
+
+// streamBlocks is streamRows for files. The rows stay in columns, but for a block that may have something to redact.
+func (sc *scope) streamBlocks(ctx context.Context, params *reader.Params, clause string, write BlockWriter) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	stream, err := sc.openRows(ctx, params, clause)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = stream.Close() }()
+	redacted := warehouse.NewBlock()
+	return readAhead(stream, func(block *Block) error {
+		if !block.HasName(func(name string) bool { return sc.policy.Redacts(name, sc.purpose) }) {
+			return write(block)
+		}
+		redacted.Fill(block, func(e *event.Event) { sc.policy.Redact(e, sc.purpose) })
+		return write(redacted)
 	}, stop)
 }

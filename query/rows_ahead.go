@@ -2,24 +2,17 @@ package query
 
 import (
 	"fmt"
+	"io"
 	"runtime/debug"
 
-	"peerlens/internal/event"
+	"peerlens/internal/warehouse"
 )
 
-const (
-	// aheadRows are handed over at a time, and aheadRuns of them may wait.
-	aheadRows = 512
-	aheadRuns = 4
-)
-
-// readAhead runs read beside write, so that decoding rows and formatting them each have a processor.
-// If write fails it calls stop, which must make read return.
-func readAhead(read func(RowWriter) error, write RowWriter, stop func()) (err error) {
-	full, spare := make(chan []event.Event, aheadRuns), make(chan []event.Event, aheadRuns+2)
-	for range cap(spare) {
-		spare <- nil
-	}
+// readAhead decodes the stream's next block while write has the last, so that each has a processor.
+// If write fails it calls stop, which must end the stream.
+func readAhead(stream io.Reader, write BlockWriter, stop func()) (err error) {
+	full, spare := make(chan *Block, 1), make(chan *Block, 2)
+	spare <- warehouse.NewBlock()
 	var readErr error
 	go func() {
 		defer close(full)
@@ -29,28 +22,21 @@ func readAhead(read func(RowWriter) error, write RowWriter, stop func()) (err er
 				readErr = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
 			}
 		}()
-		run := <-spare
-		readErr = read(func(events []event.Event) error {
-			if run = append(run, events...); len(run) >= aheadRows {
-				full <- run
-				run = <-spare
-			}
-			return nil
+		readErr = warehouse.ReadBlocks(stream, warehouse.NewBlock(), func(block *Block) *Block {
+			full <- block
+			return <-spare
 		})
-		if readErr == nil && len(run) > 0 {
-			full <- run
-		}
 	}()
 	// However this returns, the reader is let go and waited for.
 	defer func() {
 		stop()
-		for run := range full {
-			spare <- run[:0]
+		for block := range full {
+			spare <- block
 		}
 	}()
-	for run := range full {
-		err = write(run)
-		if spare <- run[:0]; err != nil {
+	for block := range full {
+		err = write(block)
+		if spare <- block; err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ type Subject struct {
 
 // StreamSubject is StreamRows for all that is kept of one actor's events, however short the plan's history.
 // The audit entry does not say who the actor is.
-func (s *Service) StreamSubject(ctx context.Context, p auth.Principal, projectID string, who Subject, sel Selection, start func(Extent) RowWriter) error {
+func (s *Service) StreamSubject(ctx context.Context, p auth.Principal, projectID string, who Subject, sel Selection, start func(Extent) BlockWriter) error {
 	sel.Range = Range{From: earliest.UTC().Format(time.RFC3339), To: latest.Format(time.RFC3339)}
 	r := sel.read(projectID)
 	r.action = "subject.access"

@@ -75,9 +75,9 @@ func (s *Service) writeRows(ctx context.Context, e Export, f *dayFile, out io.Wr
 	w := newWriter(io.MultiWriter(out, sum), e)
 	f.RowsDone, f.RetentionClass = 0, event.AggregateLong
 	noted := time.Now()
-	err = s.Query.StreamRows(ctx, e.principal(), e.ProjectID, e.selection("export.read", from, to), func(extent query.Extent) query.RowWriter {
+	err = s.Query.StreamRows(ctx, e.principal(), e.ProjectID, e.selection("export.read", from, to), func(extent query.Extent) query.BlockWriter {
 		cut = extent.Truncated && extent.Total < f.RowsTotal
-		return func(rows []event.Event) error {
+		return func(rows *query.Block) error {
 			f.count(rows)
 			if err := w.Write(rows); err != nil || time.Since(noted) < progressEvery {
 				return err
@@ -93,11 +93,13 @@ func (s *Service) writeRows(ctx context.Context, e Export, f *dayFile, out io.Wr
 	return cut, err
 }
 
-func (f *dayFile) count(rows []event.Event) {
-	f.RowsDone += int64(len(rows))
-	for i := range rows {
-		if class := rows[i].Retention; class != f.RetentionClass &&
-			slices.Index(event.RetentionClasses, class) < slices.Index(event.RetentionClasses, f.RetentionClass) {
+func (f *dayFile) count(rows *query.Block) {
+	f.RowsDone += int64(rows.Len())
+	classes := rows.Texts("retention_class")
+	for key := range classes.Spans {
+		class := event.RetentionClass(classes.Value(key))
+		if slices.Index(event.RetentionClasses, class) < slices.Index(event.RetentionClasses, f.RetentionClass) &&
+			slices.Contains(classes.Keys, int32(key)) {
 			f.RetentionClass = class
 		}
 	}

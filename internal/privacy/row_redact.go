@@ -12,11 +12,7 @@ import (
 // Redact removes from an event row the fields that may not be read in rows, or not for purpose.
 // It goes by the strictest of today's versions of the event's schema, whatever version was sent.
 func (p *Policy) Redact(e *event.Event, purpose event.Purpose) {
-	r := redactor{policy: p, purpose: event.PurposesOf(purpose)}
-	var root place
-	if f := p.schemas[e.Name]; f != nil { // built-in schemas restrict nothing
-		root.field = f.strictest.root
-	}
+	r, root := p.redactor(e.Name, purpose)
 	if r.showsAll(root) {
 		return
 	}
@@ -28,6 +24,19 @@ func (p *Policy) Redact(e *event.Event, purpose event.Purpose) {
 	e.Filters = r.document(e.Filters, root.enter("context.filters"))
 	e.Context = r.document(e.Context, root.enter("context"))
 	e.Attributes = r.document(e.Attributes, root.enter("attributes"))
+}
+
+// Redacts reports whether Redact can change an event of that name.
+func (p *Policy) Redacts(eventName string, purpose event.Purpose) bool {
+	r, root := p.redactor(eventName, purpose)
+	return !r.showsAll(root)
+}
+
+func (p *Policy) redactor(eventName string, purpose event.Purpose) (r redactor, root place) {
+	if f := p.schemas[eventName]; f != nil { // built-in schemas restrict nothing
+		root.field = f.strictest.root
+	}
+	return redactor{policy: p, purpose: event.PurposesOf(purpose)}, root
 }
 
 // place is a field, if it is declared, with the strictest label on the way to it.

@@ -30,7 +30,7 @@ func encodeBlock(out *proto.Buffer, input proto.Input) error {
 var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 256<<10) }}
 
 // decodeBlocks returns nil only if the stream ends cleanly between two blocks.
-func decodeBlocks(stream io.Reader, revision int, columns proto.Results, each func(rows int) error) error {
+func decodeBlocks(stream io.Reader, revision int, columns proto.Result, each func(rows int) error) error {
 	buffered := readers.Get().(*bufio.Reader)
 	buffered.Reset(stream)
 	defer readers.Put(buffered)
@@ -89,6 +89,10 @@ func takeCodec() *codec {
 		return c
 	default:
 	}
+	return newCodec()
+}
+
+func newCodec() *codec {
 	c := &codec{columns: eventColumns()}
 	for _, col := range c.columns {
 		c.input = append(c.input, proto.InputColumn{Name: col.name, Data: col.data})
@@ -139,18 +143,20 @@ func ReadEvents(stream io.Reader, each func([]event.Event) error) error {
 func decodeEvents(stream io.Reader, revision int, each func([]event.Event) error) error {
 	c := takeCodec()
 	defer c.release()
-	var events []event.Event
-	return decodeBlocks(stream, revision, c.results, func(rows int) error {
-		for first := 0; first < rows; first += tile {
-			n := min(tile, rows-first)
-			events = slices.Grow(events[:0], n)[:n]
-			for _, col := range c.columns {
-				col.get(events, first)
-			}
-			if err := each(events); err != nil {
-				return err
-			}
+	return decodeBlocks(stream, revision, c.results, func(rows int) error { return c.eachTile(rows, each) })
+}
+
+// eachTile calls each with the first rows of the columns as events, a few at a time.
+func (c *codec) eachTile(rows int, each func([]event.Event) error) error {
+	events := make([]event.Event, min(tile, rows))
+	for first := 0; first < rows; first += tile {
+		events = events[:min(tile, rows-first)]
+		for _, col := range c.columns {
+			col.get(events, first)
 		}
-		return nil
-	})
+		if err := each(events); err != nil {
+			return err
+		}
+	}
+	return nil
 }

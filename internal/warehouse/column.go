@@ -86,29 +86,12 @@ func plain[T comparable](name string, data proto.ColumnOf[T], field func(*event.
 
 // label is text with few distinct values.
 func label(name string, field func(*event.Event) *string) column {
-	return plain(name, proto.NewLowCardinality[string](new(dictionary)), field)
+	return plain(name, newLabelColumn(), field)
 }
-
-// dictionary is a label's distinct values. It makes each into a string once, and not once for each row.
-type dictionary struct {
-	proto.ColStr
-	values []string
-}
-
-func (d *dictionary) DecodeColumn(r *proto.Reader, rows int) error {
-	err := d.ColStr.DecodeColumn(r, rows)
-	d.values = d.values[:0]
-	for i := range d.Rows() {
-		d.values = append(d.values, d.ColStr.Row(i))
-	}
-	return err
-}
-
-func (d *dictionary) Row(i int) string { return d.values[i] }
 
 // text makes one allocation for a run of rows, and not one for each.
 func text(name string, field func(*event.Event) *string) column {
-	data := new(proto.ColStr)
+	data := new(textColumn)
 	col := plain(name, data, field)
 	col.get = func(events []event.Event, first int) {
 		rows := data.Pos[first : first+len(events)]
@@ -123,7 +106,7 @@ func text(name string, field func(*event.Event) *string) column {
 
 // eventType is derived from the name, so it is written and not read back.
 func eventType() column {
-	data := proto.NewLowCardinality[string](new(dictionary))
+	data := newLabelColumn()
 	return column{name: "event_type", data: data, get: func([]event.Event, int) {},
 		differs: func(a, b *event.Event) bool { return a.Name != b.Name },
 		put: func(events []*event.Event) {
@@ -135,8 +118,13 @@ func eventType() column {
 }
 
 func instant(name string, field func(*event.Event) *int64) column {
-	return plain(name, newMilliseconds(), func(e *event.Event) *proto.DateTime64 { return (*proto.DateTime64)(field(e)) })
+	return plain(name, new(instantColumn), field)
 }
+
+// instantColumn is a DateTime64 column as plain Unix milliseconds.
+type instantColumn struct{ proto.ColInt64 }
+
+func (*instantColumn) Type() proto.ColumnType { return newMilliseconds().Type() }
 
 func newMilliseconds() *proto.ColDateTime64Raw {
 	return new(proto.ColDateTime64).WithPrecision(proto.PrecisionMilli).WithLocation(time.UTC).Raw()
