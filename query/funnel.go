@@ -89,7 +89,7 @@ func (s *Service) Funnel(ctx context.Context, p auth.Principal, projectID string
 		}
 		tally := newFunnelTally(f, sc.now)
 		if !sc.span.empty() {
-			if err := sc.selectRows(ctx, f.compile(sc), tally.scan); err != nil {
+			if err := tally.gather(ctx, sc); err != nil {
 				return err
 			}
 		}
@@ -118,31 +118,33 @@ func (s *Service) stepsRead(action, projectID string, during Range, shape map[st
 	}
 }
 
-// compile returns a row for each actor or session with a first step: its trail (see decodeTrail), and a number
-// that stands for its actor, or 0. The warehouse only gathers the events, since its windowFunnel cannot give each
-// step an event of its own in linear time, nor say which attempt was best.
-func (f checkedFunnel) compile(sc *scope) reader.Statement {
+// compile returns a row for each event that can fill a step, of the shards from first up to end, in the columns
+// of a funnelBlock. The warehouse only picks the events: its windowFunnel cannot give each step an event of its
+// own in linear time, nor say which attempt was best, and it groups them more slowly than a grouper.
+func (f checkedFunnel) compile(sc *scope, first, end int) reader.Statement {
 	p := &reader.Params{}
 	matches := fmt.Sprintf("toUInt16(%s AND ms < %s)", allOf(p, f.steps[0]), p.Int(sc.span.to.UnixMilli()))
 	for i := 1; i < len(f.steps); i++ {
 		matches += fmt.Sprintf(" + %d * (%s)", 1<<i, allOf(p, f.steps[i]))
 	}
-	// groupConcat would be shorter, and takes four times as long.
-	stamp := fmt.Sprintf("toUInt64(%d + ms * %d + step_bits)", int64(1)<<62, 1<<MaxFunnelSteps)
-	trail := "reinterpretAsString(groupArray(" + stamp + "))"
-	if f.breakdown != nil {
-		trail = fmt.Sprintf("arrayStringConcat(groupArray(concat(reinterpretAsString(%s), "+
-			"if(step_bits %% 2 = 1, concat(toString(length(%[2]s)), ':', %[2]s), '0:'))))", stamp, f.breakdown.text())
-	}
-	key, known, actor := "actor_hash", hasActor, "toUInt64(0)"
+	key, where := "actor_hash", hasActor
 	if f.by == bySession {
-		key, known = "session_id", "session_id != ''"
+		key, where = "sipHash128(session_id)", "session_id != ''"
 	}
+	if end-first < shards {
+		where += fmt.Sprintf(" AND reinterpretAsUInt8(%s) BETWEEN %d AND %d", key, first, end-1)
+	}
+	columns := fmt.Sprintf("%s AS who, toInt64(ms * %d + step_bits) AS stamp", key, 1<<MaxFunnelSteps)
+	// The conditions need nearly every column that is read, so PREWHERE would only filter them over and over.
+	settings := "optimize_move_to_prewhere = 0"
 	if f.minActors > 0 {
-		actor = "minIf(sipHash64(actor_hash), " + hasActor + ")"
+		columns += ", if(" + hasActor + ", toInt64(sipHash64(actor_hash)), 0) AS actor_number"
+	}
+	if f.breakdown != nil {
+		columns += ", CAST(if(step_bits % 2 = 1, " + f.breakdown.text() + ", '') AS String) AS group_value"
+		settings += ", max_block_size = 4096" // a value can be 32 KB
 	}
 	events := sc.events(p, span{from: sc.span.from, to: sc.span.to.Add(f.window)}, f.fields())
-	return reader.Statement{Params: p, SQL: fmt.Sprintf(
-		"WITH %s AS step_bits SELECT %s, %s FROM %s WHERE %s AND step_bits != 0 AND %s GROUP BY %s HAVING groupBitOr(step_bits) %% 2 = 1",
-		matches, trail, actor, events, known, allOf(p, f.filters), key)}
+	return reader.Statement{Params: p, SQL: fmt.Sprintf("WITH %s AS step_bits SELECT %s FROM %s WHERE %s AND step_bits != 0 AND %s SETTINGS %s",
+		matches, columns, events, where, allOf(p, f.filters), settings)}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"peerlens/internal/problem"
-	"peerlens/query/internal/reader"
 )
 
 // These bound the memory of a tally.
@@ -22,10 +21,10 @@ const (
 // crowd is a number of actors or sessions. Where small groups are hidden, it also knows enough of its actors.
 type crowd struct {
 	size   int64
-	actors []uint64
+	actors []int64
 }
 
-func (c *crowd) add(minActors int, size int64, actors ...uint64) {
+func (c *crowd) add(minActors int, size int64, actors ...int64) {
 	c.size += size
 	for _, actor := range actors {
 		if actor != 0 && len(c.actors) < minActors && !slices.Contains(c.actors, actor) {
@@ -51,63 +50,55 @@ type groupTally struct {
 type funnelTally struct {
 	checkedFunnel
 	nowMs  int64
-	walker walker
 	all    groupTally
 	groups map[string]*groupTally
 
 	valueBytes, timings int
-	// The row being read, kept here so that a row allocates little.
-	trail string
-	actor uint64
-	marks []mark
 }
 
 func newFunnelTally(f checkedFunnel, now time.Time) *funnelTally {
 	return &funnelTally{
-		checkedFunnel: f, nowMs: now.UnixMilli(), walker: walker{steps: len(f.steps), windowMs: f.window.Milliseconds()},
+		checkedFunnel: f, nowMs: now.UnixMilli(),
 		all: groupTally{steps: make([]stepTally, len(f.steps))}, groups: map[string]*groupTally{},
 	}
 }
 
-// scan counts one row of checkedFunnel.compile.
-func (t *funnelTally) scan(scan reader.Scan) (err error) {
-	if err := scan(&t.trail, &t.actor); err != nil {
-		return err
-	}
-	if t.marks, err = decodeTrail(t.marks[:0], t.trail, t.breakdown != nil); err != nil {
-		return err
-	}
-	best := t.walker.best(t.marks)
-	if best.depth == 0 {
-		return errBadTrail
-	}
-	t.count(&t.all, best)
-	if t.breakdown != nil {
-		g := t.groups[best.value]
-		if g == nil {
-			g = &groupTally{value: strings.Clone(best.value), steps: make([]stepTally, len(t.steps))}
-			t.groups[g.value] = g
-			t.valueBytes += len(g.value)
+// add counts outcomes, and fails once the tally is too large.
+func (t *funnelTally) add(outcomes []outcome) error {
+	for i := range outcomes {
+		best := &outcomes[i]
+		t.count(&t.all, best)
+		if t.breakdown != nil {
+			g := t.groups[best.value]
+			if g == nil {
+				g = &groupTally{value: best.value, steps: make([]stepTally, len(t.steps))}
+				t.groups[g.value] = g
+				t.valueBytes += len(g.value)
+			}
+			t.count(g, best)
 		}
-		t.count(g, best)
-	}
-	if len(t.groups) > maxBreakdownValues || t.valueBytes > maxBreakdownBytes || t.timings > maxFunnelTimings {
-		return problem.New(http.StatusUnprocessableEntity, "too_heavy", "The funnel was stopped because it needs more memory than "+
-			"one read may use. Ask for a shorter range, or a breakdown with fewer than %d values.", maxBreakdownValues)
+		if len(t.groups) > maxBreakdownValues || t.valueBytes > maxBreakdownBytes || t.timings > maxFunnelTimings {
+			return funnelTooHeavy()
+		}
 	}
 	return nil
 }
 
-func (t *funnelTally) count(g *groupTally, best *attempt) {
+func funnelTooHeavy() error {
+	return problem.New(http.StatusUnprocessableEntity, "too_heavy", "The funnel was stopped because it needs more memory than "+
+		"one read may use. Ask for a shorter range, or a breakdown with fewer than %d values.", maxBreakdownValues)
+}
+
+func (t *funnelTally) count(g *groupTally, best *outcome) {
 	g.size++
 	t.timings += best.depth - 1
 	for i := 1; i < best.depth; i++ {
 		g.steps[i].took = append(g.steps[i].took, best.at[i]-best.at[i-1])
 	}
-	if last := &g.steps[best.depth-1]; t.nowMs-best.at[0] <= t.walker.windowMs {
-		last.open.add(t.minActors, 1, t.actor)
+	if last := &g.steps[best.depth-1]; t.nowMs-best.at[0] <= t.window.Milliseconds() {
+		last.open.add(t.minActors, 1, best.actor)
 	} else {
-		last.dropped.add(t.minActors, 1, t.actor)
+		last.dropped.add(t.minActors, 1, best.actor)
 	}
 }
 
@@ -170,12 +161,4 @@ func (t *funnelTally) results(g *groupTally) []StepResult {
 		}
 	}
 	return results
-}
-
-func medianSeconds(ms []int64) *float64 {
-	if len(ms) == 0 {
-		return nil
-	}
-	slices.Sort(ms)
-	return new(float64(ms[(len(ms)-1)/2]+ms[len(ms)/2]) / 2000)
 }

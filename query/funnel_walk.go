@@ -1,12 +1,8 @@
 package query
 
 import (
-	"cmp"
-	"encoding/binary"
-	"errors"
+	"math/bits"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // mark is an event that can fill at least one step.
@@ -19,35 +15,6 @@ type mark struct {
 
 func (m mark) ms() int64           { return m.key >> MaxFunnelSteps }
 func (m mark) fills(step int) bool { return m.key>>step&1 == 1 }
-
-var errBadTrail = errors.New("the warehouse returned a funnel's events in an unknown form")
-
-// decodeTrail appends one actor's events to marks, and sorts them. Each is its key in 8 little-endian bytes, with
-// bit 62 set so that the warehouse trims none of them. With values, LENGTH:TEXT follows each key.
-func decodeTrail(marks []mark, trail string, values bool) ([]mark, error) {
-	for trail != "" {
-		if len(trail) < 8 {
-			return nil, errBadTrail
-		}
-		m := mark{key: int64(binary.LittleEndian.Uint64([]byte(trail[:8])) & (1<<62 - 1))}
-		if trail = trail[8:]; values {
-			digits, rest, _ := strings.Cut(trail, ":")
-			length, err := strconv.Atoi(digits)
-			if err != nil || length < 0 || length > len(rest) {
-				return nil, errBadTrail
-			}
-			m.value, trail = rest[:length], rest[length:]
-		}
-		marks = append(marks, m)
-	}
-	slices.SortFunc(marks, func(a, b mark) int {
-		if a.key != b.key {
-			return cmp.Compare(a.key, b.key)
-		}
-		return strings.Compare(a.value, b.value)
-	})
-	return marks, nil
-}
 
 // attempt is a way through the first steps of a funnel. The zero attempt is none.
 type attempt struct {
@@ -88,14 +55,35 @@ func (w *walker) best(marks []mark) *attempt {
 		for n < len(marks) && marks[n].ms() == marks[0].ms() {
 			n++
 		}
-		w.instant, marks = marks[:n], marks[n:]
-		w.advance()
+		if n == 1 {
+			w.advanceBy(&marks[0])
+		} else {
+			w.instant = marks[:n]
+			w.advance()
+		}
+		marks = marks[n:]
 	}
 	d := w.steps
 	for d > 0 && w.kept[d].depth == 0 {
 		d--
 	}
 	return &w.kept[d]
+}
+
+// advanceBy is advance for an instant with one event, as nearly all are.
+func (w *walker) advanceBy(m *mark) {
+	ms := m.ms()
+	for steps := uint(m.key & (1<<MaxFunnelSteps - 1)); steps > 1; {
+		d := bits.Len(steps) - 1
+		steps -= 1 << d
+		if a, next := &w.kept[d], &w.kept[d+1]; a.depth > 0 && ms-a.at[0] <= w.windowMs && a.beats(next) {
+			*next = *a
+			next.depth, next.at[d] = d+1, ms
+		}
+	}
+	if first := &w.kept[1]; m.fills(0) {
+		first.depth, first.at[0], first.value = 1, ms, m.value
+	}
 }
 
 // advance takes the kept attempts, and those that start now, as far as the instant's events allow.
