@@ -20,8 +20,7 @@ var (
 	parameter = regexp.MustCompile(`:\w+`)
 	// destructive routes use up the last object that their path names.
 	destructive = regexp.MustCompile(`^DELETE .*:\w+$|/(delete|revoke|remove)$|:key/rotate$`)
-	// namesObject matches a path that names something of one tenant's.
-	namesObject = regexp.MustCompile(`:(project|key|user|invitation|deletion|tenant)\b`)
+	ownedObject = regexp.MustCompile(`[:$](project|own_project|key|user|invitation|deletion|tenant|view|webhook|export|destination|erasure|remask)\b`)
 	// strangers are another tenant's callers, each with its like in the table.
 	strangers = map[string]string{"stranger": "admin", "@stranger": "@owner"}
 	// lastRoutes end the sessions.
@@ -65,47 +64,80 @@ func TestEveryRouteLetsInOnlyItsCallers(t *testing.T) {
 	checkSpecified(t, w.Specification, routes)
 	for _, route := range routes {
 		if callers, ok := table[route]; ok {
-			for _, caller := range slices.Sorted(maps.Keys(w.callers)) {
-				w.try(route, caller, callers)
-			}
+			w.try(route, callers)
 		}
 	}
 }
 
-// try checks the answer that one caller gets from one route.
-func (w *world) try(route, caller string, callers []string) {
-	like, isStranger := strangers[caller]
-	mayUse := slices.Contains(callers, cmp.Or(like, caller))
-	switch {
-	case mayUse && isStranger && namesObject.MatchString(route) && !slices.Contains(callers, "none"):
-		status, _ := w.send(route, caller, w.object)
-		missing, _ := w.send(route, caller, func(name string) string { return w.object(name) + "0" })
-		assert.Equal(w.t, []int{404, 404}, []int{status, missing}, "%s as %s, with a real and a missing object", route, caller)
-		w.tryUnderOwnProject(route, caller)
-	case mayUse:
-		find := w.object
-		if names := parameter.FindAllString(route, -1); len(names) > 0 && destructive.MatchString(route) {
-			find = with(find, names[len(names)-1], w.create(names[len(names)-1]))
+// try sends every caller the same request: first those who must be kept out, and then those who may use the route.
+func (w *world) try(route string, callers []string) {
+	w.prepare(route)
+	var welcome []string
+	before := w.state()
+	for _, caller := range slices.Sorted(maps.Keys(w.callers)) {
+		like, isStranger := strangers[caller]
+		switch {
+		case !slices.Contains(callers, cmp.Or(like, caller)):
+			status, body := w.send(route, caller, w.object)
+			// A route that is for nobody may also find the request malformed without its secret, or tried too often.
+			assert.True(w.t, isRefusal(status) || len(callers) == 0 && (status == 400 || status == 429),
+				"%s must refuse %s, and answers %d %.150s", route, caller, status, body)
+		case (isStranger || caller == "tied") && namesObject(route) && !slices.Contains(callers, "none"):
+			w.tryForeign(route, caller)
+		default:
+			welcome = append(welcome, caller)
 		}
-		status, body := w.send(route, caller, find)
-		// This form names a held report, and there is none to find.
-		lacksObject := route == "POST /staff/overage" && status == http.StatusNotFound
-		assert.True(w.t, lacksObject || !isRefusal(status) && status < 500, "%s must let in %s, and answers %d %.150s", route, caller, status, body)
-	default:
-		status, body := w.send(route, caller, w.object)
-		// A route that is for nobody may also find the request malformed without its secret, or tried too often.
-		assert.True(w.t, isRefusal(status) || len(callers) == 0 && (status == 400 || status == 429),
-			"%s must refuse %s, and answers %d %.150s", route, caller, status, body)
+	}
+	if after := w.state(); !slices.Equal(before, after) {
+		assert.Fail(w.t, "a refused request made a change", "%s: %q became %q", route, without(before, after), without(after, before))
+	}
+	for i, caller := range welcome {
+		w.tryWelcome(route, caller, i == 0)
 	}
 }
 
-// tryUnderOwnProject has a stranger name our object under a project that is the stranger's own.
-func (w *world) tryUnderOwnProject(route, caller string) {
-	if strings.Contains(route, ":project/") && strings.Count(route, ":") > 1 && !strings.Contains(route, ":event_name") {
+// tryForeign has a caller name objects that are not its own, which must look like missing ones.
+func (w *world) tryForeign(route, caller string) {
+	status, body := w.send(route, caller, w.object)
+	missingStatus, missingBody := w.send(route, caller, func(name string) string { return w.object(name) + "0" })
+	assert.Equal(w.t, []int{404, 404}, []int{status, missingStatus}, "%s as %s, with a real and a missing object", route, caller)
+	for _, id := range w.objects {
+		missingBody = strings.ReplaceAll(missingBody, id+"0", id)
+		body = strings.ReplaceAll(body, id+"0", id)
+	}
+	assert.Equal(w.t, missingBody, body, "%s as %s tells a real object from a missing one", route, caller)
+
+	// The path's project is now the caller's own, and the other objects are still ours.
+	if before, after, ok := strings.Cut(route, ":project/"); ok && ownedObject.MatchString(before+after+bodyOf(route)) {
 		status, body := w.send(route, caller, with(w.object, ":project", w.stranger.ProjectID))
 		assert.Equal(w.t, http.StatusNotFound, status, "%s as %s under its own project: %.150s", route, caller, body)
 	}
 }
+
+// tryWelcome checks that a caller is let in. The first must also succeed where strangers were sent the request,
+// which shows that nothing but their credential was wrong with it.
+func (w *world) tryWelcome(route, caller string, first bool) {
+	if !first {
+		w.prepare(route)
+	}
+	find := w.object
+	if names := parameter.FindAllString(route, -1); len(names) > 0 && destructive.MatchString(route) && !strings.HasSuffix(route, "/rules/remove") {
+		find = with(find, names[len(names)-1], w.create(names[len(names)-1]))
+	}
+	status, body := w.send(route, caller, find)
+	// This form names a held report, and there is none to find.
+	lacksObject := route == "POST /staff/overage" && status == http.StatusNotFound
+	assert.True(w.t, lacksObject || !isRefusal(status) && status < 500, "%s must let in %s, and answers %d %.150s", route, caller, status, body)
+	if first && namesObject(route) && !strings.Contains(route, "/staff/") {
+		assert.Less(w.t, status, 400, "%s needs a valid request in the walk: %.300s", route, body)
+	}
+	if _, isStranger := strangers[caller]; isStranger || caller == "tied" {
+		assert.NotContains(w.t, body, w.own.ProjectID, "%s shows %s a project that is not its own", route, caller)
+	}
+}
+
+// namesObject reports whether a route's path or body names something of one tenant's.
+func namesObject(route string) bool { return ownedObject.MatchString(route + bodyOf(route)) }
 
 func with(find func(string) string, name, id string) func(string) string {
 	return func(asked string) string {

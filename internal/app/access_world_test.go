@@ -1,11 +1,13 @@
 package app_test
 
 import (
+	"cmp"
 	"crypto/rand"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -34,6 +36,7 @@ type world struct {
 	// sink stands in for a webhook's receiver, a bucket and Stripe.
 	sink             string
 	callers, objects map[string]string
+	stateSQL         string
 }
 
 func newWorld(t *testing.T) *world {
@@ -44,14 +47,16 @@ func newWorld(t *testing.T) *world {
 		}
 	}))
 	t.Cleanup(sink.Close)
+	var data string
 	s := apptest.Start(t, func(s *apptest.Setup) {
+		data = s.Data
 		s.WebhookAllow = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 		s.StripeKey, s.StripeWebhookSecret, s.StripeURL = "sk_test_walk", "whsec_walk", sink.URL
 	})
 	w := &world{Server: s, t: t, sink: sink.URL, objects: map[string]string{}}
 	w.own, w.stranger = s.Tenant(t, "enterprise"), s.Tenant(t, "enterprise")
 	w.owner = auth.OnBehalfOf(w.own.TenantID, "test")
-	w.objects[":project"] = w.own.ProjectID
+	w.objects[":project"], w.objects[":own_project"] = w.own.ProjectID, w.own.ProjectID
 	w.callers = map[string]string{
 		"none": "", "bad": w.own.AdminKey + "0", "write": w.own.WriteKey, "read": w.own.ReadKey, "admin": w.own.AdminKey,
 		"browser":    w.key(w.owner, auth.NewKey{Role: auth.RoleBrowser, ProjectID: w.own.ProjectID, Origins: []string{worldOrigin}}).Secret,
@@ -67,6 +72,7 @@ func newWorld(t *testing.T) *world {
 	}
 	w.object(":batch")
 	w.object(":declassification")
+	w.holdJobs(data)
 	return w
 }
 
@@ -153,10 +159,8 @@ func (w *world) create(name string) string {
 	case ":request":
 		return w.object(":declassification")
 	case ":declassification":
-		const document = `{"properties":{"attributes":{"properties":{"note":{"x-privacy-class":"pii_strict"}}}}}`
-		n.Call("PUT", "/schemas/trip/1", document).Expect(200)
-		return post("/declassifications", 201, `{"event_name":"trip","version":"2","reason":"It is a code.","document":`+
-			strings.Replace(document, "pii_strict", "public", 1)+`}`)
+		n.Call("PUT", "/schemas/trip/1", strictSchema).Expect(200)
+		return post("/declassifications", 201, `{"event_name":"trip","version":"2","reason":"It is a code.","document":`+publicSchema+`}`)
 	case ":digest":
 		logo := []byte(`<svg xmlns="http://www.w3.org/2000/svg"></svg>`)
 		operator, err := w.Auth.Authenticate(ctx, w.callers["operator"])
@@ -179,22 +183,42 @@ func (w *world) createBatch() string {
 	return list.Batches[0].ID
 }
 
-// send makes a request with an empty body, and find's objects in the path. A redirect to the login is a 401.
+// prepare makes what a route works on.
+func (w *world) prepare(route string) {
+	for _, name := range ownedObject.FindAllString(bodyOf(route), -1) {
+		w.object(":" + name[1:])
+	}
+	for _, name := range parameter.FindAllString(route, -1) {
+		w.object(name)
+	}
+	if strings.HasSuffix(route, "/review/webhook") || strings.HasSuffix(route, "/alert/stop") {
+		w.own.Call("PUT", "/review/webhook", apptest.JSON{"url": w.sink}).Expect(200)
+	}
+	if strings.HasSuffix(route, "/rules/remove") || strings.Contains(route, "/remask") {
+		w.own.Call("PUT", "/mask-rules", `{"rules":[{"event":"*","field":"attributes.code","action":"drop"}]}`).Expect(200)
+	}
+}
+
+// send makes a request with find's objects in the path and the body. A redirect to the login is a 401.
 func (w *world) send(route, caller string, find func(string) string) (status int, body string) {
 	method, target, _ := strings.Cut(route, " ")
 	kind := "application/x-www-form-urlencoded"
+	body = os.Expand(bodyOf(route), func(word string) string { return w.fill(word, find) })
 	if strings.HasPrefix(target, "/v1/") && (method == "POST" || method == "PUT" || method == "PATCH") {
-		kind, body = "application/json", "{}"
+		kind, body = "application/json", cmp.Or(body, "{}")
 	}
 	switch {
-	case strings.HasSuffix(target, "/review/webhook") && caller == "admin", strings.HasSuffix(target, "/alert/stop") && strings.Contains(adminSessions, caller):
-		w.own.Call("PUT", "/review/webhook", apptest.JSON{"url": w.sink})
 	case strings.HasSuffix(target, "/schemas/version"):
 		target += "?event=trip&version=1"
+	case strings.HasSuffix(target, "/live/events"), strings.HasSuffix(target, "/start/arrival"):
+		target += "?after=0"
+	case strings.HasPrefix(target, "/v1/projects/:project/benchmarks"):
+		target += "?metric=ctr"
+		if !strings.HasSuffix(route, "/series") {
+			target += "&month=2026-01"
+		}
 	case target == "/embed" && caller[0] != '@':
 		target += "?token=" + w.callers[caller]
-	case strings.HasSuffix(target, "/rotate") && body == "":
-		body = "overlap_seconds=0"
 	}
 	hadSession := route == "POST /account/sign-out" && w.isSession(caller)
 	request, err := http.NewRequestWithContext(w.t.Context(), method, w.URL+parameter.ReplaceAllStringFunc(target, find), strings.NewReader(body))
