@@ -7,7 +7,6 @@ import (
 	"peerlens/auth"
 	"peerlens/internal/event"
 	"peerlens/internal/store"
-	"peerlens/query/internal/reader"
 )
 
 // MinGroupTenants is the fewest tenants that a number shown to staff can come from.
@@ -31,27 +30,8 @@ func (s *Service) AskAcross(ctx context.Context, p auth.Principal, q Question) (
 	if p.Role() == auth.RoleCompliance {
 		purpose = event.ComplianceAudit
 	}
-	var answer *Answer
-	err := s.gate(ctx, p, read{
-		action: actionAcross, needs: auth.AskAcross, purpose: cmp.Or(q.Purpose, purpose),
-		limiter: s.questions, during: q.Range, shape: c.shape(), invalid: invalid,
-	}, func(sc *scope) (err error) {
-		if err := c.chooseProjects(ctx, sc); err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(ctx, reader.Timeout)
-		defer cancel()
-		if answer, err = (&asking{checked: c, scope: sc}).answer(ctx); err != nil {
-			return err
-		}
-		answer.Meta.MinGroupTenants = MinGroupTenants
-		sc.note("rows", len(answer.Rows))
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return answer, nil
+	r := read{action: actionAcross, needs: auth.AskAcross, purpose: cmp.Or(q.Purpose, purpose), during: q.Range, invalid: invalid}
+	return s.ask(ctx, p, &c, r, func(sc *scope) error { return c.chooseProjects(ctx, sc) })
 }
 
 // RefuseAcross audits a question of staff's that could not be decoded, and returns the error to answer with.

@@ -39,15 +39,20 @@ func (a *asking) goldCells(ctx context.Context, c checked, p pass) (cells []cell
 		return nil, false, nil
 	}
 	view, err := gold.Current(ctx, sc.service.db, sc.project.ID, p.span.stretch(), sc.now, c.facts().Linked())
-	d := divide(p, rollups[0], sc.unexpired(view.Builds))
-	if err != nil || len(d.builds) == 0 {
+	d := c.divide(p, rollups[0], sc.unexpired(view.Builds))
+	if err != nil || len(d.portions()) == 0 {
 		return nil, false, err
 	}
-	if cells, err = a.selectCells(ctx, compileGold(c, sc, p, d)); err != nil {
+	cells, rollup, err := a.leadingCells(ctx, c, p, d)
+	if err == nil && rollup == "" {
+		rollup = d.whole.rollup
+		cells, err = a.selectCells(ctx, compileGold(c, sc, p, d, c.goldColumns(), c.facts()))
+	}
+	if err != nil {
 		return nil, false, err
 	}
 	if used, err = view.Intact(ctx, sc.service.db); used {
-		sc.note("rollup", d.rollup.Name)
+		sc.note("rollup", rollup)
 	}
 	return cells, used, err
 }

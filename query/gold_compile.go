@@ -3,72 +3,64 @@ package query
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"peerlens/internal/warehouse"
 	"peerlens/query/internal/reader"
 )
 
-// compileGold is compile for a question that is divided between gold and silver.
-func compileGold(c checked, sc *scope, p pass, d division) reader.Statement {
+// compileGold is compile for a question that is divided between gold and silver. The columns aggregate the facts.
+func compileGold(c checked, sc *scope, p pass, d division, columns []string, facts warehouse.Facts) reader.Statement {
 	params := &reader.Params{}
-	var columns, dimensions []string
-	for i, field := range c.dimensions {
-		dimensions = append(dimensions, "d"+strconv.Itoa(i))
-		columns = append(columns, field.text()+" AS "+dimensions[i])
+	var filters []string
+	for _, f := range c.filters {
+		filters = append(filters, f.sql(params))
 	}
-	hash := "sipHash64(" + strings.Join(append([]string{"''"}, dimensions...), ", ") + ")"
-	bucket, keys := "toInt64(0)", slices.Clone(dimensions)
-	if len(p.starts) > 0 {
-		bucket, keys = "toInt64(roundDown(ms, ["+joinNumbers(p.starts, time.Time.UnixMilli)+"]))", append(keys, "bucket")
-	}
-	columns = append(columns, bucket+" AS bucket")
+	s := c.cellsOf(c.grouped(p, columns, d.rows(sc, p.span, facts, params), filters), p, params)
+	// The statement reads little, so planning is much of its time, and these two steps of it do not pay.
+	s.SQL += " SETTINGS optimize_move_to_prewhere = 0, use_skip_indexes = 0"
+	return s
+}
 
-	var values []string
+// goldColumns returns m0, m1, ... as compiler.aggregates does, then the dimensions and any currencies.
+func (c checked) goldColumns() (columns []string) {
 	for i, m := range c.metrics {
 		s := sums[m.name]
 		population := "sum(" + s.population + ")"
 		columns = append(columns, fmt.Sprintf("if(%s > 0, %s, NULL) AS m%d", population, fmt.Sprintf(s.sql, population, "sum("+s.part+")"), i))
-		values = append(values, fmt.Sprintf("ifNull(toString(m%d), '')", i))
 	}
-	currencies := "CAST([] AS Array(String))"
+	for i, field := range c.dimensions {
+		columns = append(columns, fmt.Sprintf("%s AS d%d", field.text(), i))
+	}
 	if c.needsOneCurrency() {
 		columns = append(columns, "groupUniqArrayIf(2)(CAST(currency AS String), n_valued > 0) AS currencies")
-		currencies = "groupUniqArrayArray(2)(currencies) OVER ()"
 	}
-
-	grouped := fmt.Sprintf("SELECT %s FROM (\n%s\n) WHERE %s", strings.Join(columns, ", "), d.rows(c, sc, p.span, params), allOf(params, c.filters))
-	if len(p.only) > 0 {
-		grouped += " AND " + hash + " IN (" + joinNumbers(p.only, func(c cell) uint64 { return c.hash }) + ")"
-	}
-	if len(keys) > 0 {
-		grouped += " GROUP BY " + strings.Join(keys, ", ")
-	}
-	sql := fmt.Sprintf("SELECT %s, bucket, CAST([%s] AS Array(String)), [%s], %s FROM (%s)",
-		hash, strings.Join(dimensions, ", "), strings.Join(values, ", "), currencies, grouped)
-	if p.top > 0 {
-		sql += fmt.Sprintf(" ORDER BY %s LIMIT %d", c.ranking(), p.top)
-	}
-	// The statement reads little, so planning is much of its time, and these two steps of it do not pay.
-	return reader.Statement{SQL: sql + " SETTINGS optimize_move_to_prewhere = 0, use_skip_indexes = 0", Params: params}
+	return columns
 }
 
 // rows returns a SELECT of gold's rows and, in the same shape, of silver's for the rest of the span.
-func (d division) rows(c checked, sc *scope, s span, params *reader.Params) string {
-	facts := c.facts()
-	var members []string
-	for _, m := range c.metrics {
-		members = append(members, sums[m.name].member+" > 0")
+func (d division) rows(sc *scope, s span, facts warehouse.Facts, params *reader.Params) string {
+	var portions, members []string
+	for _, p := range d.portions() {
+		portions = append(portions, fmt.Sprintf("rollup = '%s' AND %s AND ms >= %d AND ms < %d", p.rollup, warehouse.AmongBuilds(p.builds), p.From, p.To))
 	}
-	sql := fmt.Sprintf("SELECT %s FROM gold WHERE tenant_id = %s AND project_id = %s AND rollup = '%s' AND %s AND ms >= %d AND ms < %d AND (%s)",
-		strings.Join(slices.Concat([]string{"ms"}, facts.Dimensions, facts.Measures), ", "),
-		params.String(sc.project.TenantID), params.String(sc.project.ID), d.rollup.Name, warehouse.AmongBuilds(d.builds),
-		d.inner.From, d.inner.To, strings.Join(distinct(members), " OR "))
+	sql := fmt.Sprintf("SELECT %s FROM gold WHERE %s AND (%s)",
+		strings.Join(slices.Concat([]string{"ms"}, facts.Dimensions, facts.Measures), ", "), sc.owners(params), strings.Join(portions, " OR "))
+	// A group exists only if it has events of a metric's type. Without dimensions, one that has none looks the same.
+	for _, sum := range sums {
+		if len(facts.Dimensions) > 0 && slices.Contains(facts.Measures, sum.member) {
+			members = append(members, sum.member+" > 0")
+		}
+	}
+	if len(members) > 0 {
+		sql += " AND (" + strings.Join(distinct(members), " OR ") + ")"
+	}
 	if len(d.silver) == 0 {
 		return sql
 	}
-	facts.Where, facts.During = sc.where(params, s.withNeighbours()), d.silver
+	if facts.Linked() {
+		s = s.withNeighbours()
+	}
+	facts.Where, facts.During = sc.where(params, s), d.silver
 	return sql + "\nUNION ALL " + facts.SQL()
 }

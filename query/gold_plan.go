@@ -47,9 +47,11 @@ func (c checked) rollups(sc *scope) []warehouse.Rollup {
 		slices.ContainsFunc(c.filters, func(f condition) bool { return f.field.column == "found" && !f.testsForZero() }) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(warehouse.Rollups), func(r warehouse.Rollup) bool {
-		return slices.ContainsFunc(c.fields(), func(f field) bool { return f.kind == kindMember || !slices.Contains(r.Dimensions, f.column) })
-	})
+	return slices.DeleteFunc(slices.Clone(warehouse.Rollups), func(r warehouse.Rollup) bool { return !c.keptBy(r) })
+}
+
+func (c checked) keptBy(r warehouse.Rollup) bool {
+	return !slices.ContainsFunc(c.fields(), func(f field) bool { return f.kind == kindMember || !slices.Contains(r.Dimensions, f.column) })
 }
 
 // inheritsWithinSlice reports whether a token's filters could keep a click from taking a field from its search.
@@ -78,12 +80,19 @@ func (c checked) facts() (f warehouse.Facts) {
 	return warehouse.Facts{Dimensions: distinct(f.Dimensions), Measures: distinct(f.Measures)}
 }
 
-// division says which part of a pass's span comes from gold, and which from silver.
-type division struct {
-	rollup warehouse.Rollup
-	// builds are read as far as they lie in inner, which is the rollup's whole buckets within the span.
+// portion is the rows of a rollup that lie in a stretch and belong to one of some builds.
+type portion struct {
+	rollup string
 	builds []warehouse.DayBuild
-	inner  warehouse.Stretch
+	warehouse.Stretch
+}
+
+// division says which parts of a pass's span come from gold, and which from silver.
+type division struct {
+	// whole is the rollup's whole buckets. It may have no builds.
+	whole portion
+	// others are the rest of what gold gives.
+	others []portion
 	silver []warehouse.Stretch
 }
 
@@ -91,26 +100,43 @@ func (s span) stretch() warehouse.Stretch {
 	return warehouse.Stretch{From: s.from.UnixMilli(), To: s.to.UnixMilli()}
 }
 
-// divide gives the rollup each current day, unless one of the pass's buckets starts inside one of the rollup's.
-func divide(p pass, r warehouse.Rollup, current []warehouse.DayBuild) division {
-	whole := p.span.stretch()
-	d := division{rollup: r, inner: warehouse.Stretch{From: (whole.From + r.Grain - 1) / r.Grain * r.Grain, To: whole.To / r.Grain * r.Grain}}
+// divide gives the rollup its whole buckets on each current day, unless one of the pass's buckets starts inside one
+// of them. What is left of a current day comes from the instants, if they keep the question's fields.
+func (c checked) divide(p pass, r warehouse.Rollup, current []warehouse.DayBuild) division {
+	asked := p.span.stretch()
+	d := division{whole: portion{rollup: r.Name}}
+	d.whole.From, d.whole.To = (asked.From+r.Grain-1)/r.Grain*r.Grain, asked.To/r.Grain*r.Grain
 	cut := map[int64]bool{}
 	for _, start := range p.starts {
 		if start.After(p.span.from) && start.UnixMilli()%r.Grain != 0 {
 			cut[start.UnixMilli()/warehouse.DayMS] = true
 		}
 	}
-	reached := whole.From
+	reached, instants := asked.From, c.keptBy(warehouse.Instants)
 	for _, b := range current {
-		from, to := max(b.Day*warehouse.DayMS, d.inner.From), min((b.Day+1)*warehouse.DayMS, d.inner.To)
-		if from < to && !cut[b.Day] {
-			d.builds, d.silver = append(d.builds, b), warehouse.AddStretch(d.silver, warehouse.Stretch{From: reached, To: from})
-			reached = to
+		part, covered := asked.On(b.Day), d.whole.On(b.Day)
+		if covered.From < covered.To && !cut[b.Day] {
+			d.whole.builds = append(d.whole.builds, b)
+		} else {
+			covered = warehouse.Stretch{From: part.To, To: part.To}
 		}
+		if instants {
+			for _, edge := range []warehouse.Stretch{{From: part.From, To: covered.From}, {From: covered.To, To: part.To}} {
+				if edge.From < edge.To {
+					d.others = append(d.others, portion{warehouse.Instants.Name, []warehouse.DayBuild{b}, edge})
+				}
+			}
+			covered = part
+		}
+		d.silver, reached = warehouse.AddStretch(d.silver, warehouse.Stretch{From: reached, To: covered.From}), covered.To
 	}
-	d.silver = warehouse.AddStretch(d.silver, warehouse.Stretch{From: reached, To: whole.To})
+	d.silver = warehouse.AddStretch(d.silver, warehouse.Stretch{From: reached, To: asked.To})
 	return d
+}
+
+// portions returns those that have builds.
+func (d division) portions() []portion {
+	return slices.DeleteFunc(append([]portion{d.whole}, d.others...), func(p portion) bool { return len(p.builds) == 0 })
 }
 
 // withNeighbours widens a span to every event that its facts can depend on.

@@ -52,9 +52,9 @@ func generateGoldQuestion(r *rand.Rand) (q query.Question, from, to time.Time) {
 	if len(q.Metrics) == 0 {
 		q.Metrics = []string{"searches"}
 	}
-	kept := pick(r, []string{"event_name"}, []string{"index_slug"}, []string{"query", "found"}, []string{"query"})
+	kept := pick(r, []string{"event_name"}, []string{"index_slug"}, []string{"query", "found"}, []string{"query"}, []string{"currency"})
 	q.Dimensions = slices.DeleteFunc(q.Dimensions, func(d string) bool { return d != "currency" })
-	q.Dimensions = append(q.Dimensions, kept[:r.IntN(2)]...)
+	q.Dimensions = slices.Compact(append(q.Dimensions, kept[:r.IntN(2)]...))
 	q.Filters = slices.DeleteFunc(q.Filters, func(f query.Filter) bool { return f.Field != "currency" })
 	for range 3 {
 		if f := generateFilter(r); slices.Contains(kept, f.Field) {
@@ -149,4 +149,27 @@ func TestATokenSeesNoMoreInRollupsThanInSilver(t *testing.T) {
 	expectRows(t, holder, `{"metrics":["events"]}`, `[{"events":1}]`)
 	require.Equal(t, map[string]int{"events": 1}, rollupsUsed(t, n))
 	expectRows(t, holder, `{"metrics":["clicks"],"dimensions":["index_slug"]}`, `[{"index_slug":null,"clicks":1}]`)
+}
+
+func TestTheEndsOfARangeComeFromRollupsToTheMillisecond(t *testing.T) {
+	s := startAtPresent(t)
+	n, at := s.Tenant(t, "enterprise"), monday.Add(7*time.Minute)
+	for _, after := range []time.Duration{0, time.Millisecond, 8 * time.Minute, 24 * time.Hour} {
+		n.Send(search(at.Add(after), object{"query_id": after.String()}))
+	}
+	n.Send(click(at.Add(time.Hour), object{"query_id": "1ms"}))
+	s.SettleGold(t)
+	s.SQL(t, "ALTER TABLE silver DELETE WHERE project_id = '"+n.ProjectID+"' SETTINGS mutations_sync = 2")
+	for _, c := range []struct {
+		from, to time.Duration
+		rows     string
+	}{
+		{0, time.Millisecond, `[{"searches":1,"ctr":0}]`},
+		{time.Millisecond, time.Minute, `[{"searches":1,"ctr":1}]`},
+		{time.Millisecond, 24 * time.Hour, `[{"searches":2,"ctr":0.5}]`},
+		{0, 24*time.Hour + time.Millisecond, `[{"searches":4,"ctr":0.25}]`},
+	} {
+		expectRows(t, n, fmt.Sprintf(`{"metrics":["searches","ctr"],"from":%q,"to":%q}`,
+			at.Add(c.from).Format(time.RFC3339Nano), at.Add(c.to).Format(time.RFC3339Nano)), c.rows)
+	}
 }

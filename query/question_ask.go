@@ -18,17 +18,22 @@ const actionAsk = "query"
 // Ask answers a question about a project, whole or not at all.
 func (s *Service) Ask(ctx context.Context, p auth.Principal, projectID string, q Question) (*Answer, error) {
 	c, invalid := q.check()
-	var answer *Answer
-	err := s.gate(ctx, p, read{
+	return s.ask(ctx, p, &c, read{
 		action: actionAsk, projectID: projectID, needs: auth.ReadAggregates, purpose: cmp.Or(q.Purpose, event.PartnerFacingAnalytics),
-		limiter: s.questions, during: q.Range, shape: c.shape(), invalid: invalid,
-	}, func(sc *scope) (err error) {
-		if err := c.permit(sc); err != nil {
+		during: q.Range, invalid: invalid,
+	}, c.permit)
+}
+
+// ask takes a question through the gate. prepare fits it to the scope, or refuses it.
+func (s *Service) ask(ctx context.Context, p auth.Principal, c *checked, r read, prepare func(*scope) error) (answer *Answer, err error) {
+	r.limiter, r.shape = s.questions, c.shape()
+	err = s.gate(ctx, p, r, func(sc *scope) (err error) {
+		if err := prepare(sc); err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(ctx, reader.Timeout)
 		defer cancel()
-		if answer, err = (&asking{checked: c, scope: sc}).answer(ctx); err != nil {
+		if answer, err = (&asking{checked: *c, scope: sc}).answer(ctx); err != nil {
 			return err
 		}
 		sc.note("rows", len(answer.Rows))
@@ -56,7 +61,9 @@ type asking struct {
 
 func (a *asking) answer(ctx context.Context) (*Answer, error) {
 	sc := a.scope
-	answer := &Answer{Meta: Meta{Covered: sc.span.covered(), Timezone: sc.span.from.Location().String(), MinGroupActors: a.minActors}}
+	answer := &Answer{Meta: Meta{
+		Covered: sc.span.covered(), Timezone: sc.span.from.Location().String(), MinGroupActors: a.minActors, MinGroupTenants: a.minTenants,
+	}}
 	// Read first, so that the answer holds at least what was stored by then.
 	stored, err := store.Get[int64](ctx, sc.service.db,
 		`SELECT COALESCE(MAX(stored_at), 0) FROM project_activity WHERE project_id = $1`, sc.project.ID)

@@ -22,30 +22,40 @@ type pass struct {
 	top int
 }
 
-// compile turns a question into SQL. The columns are those that scanCell reads.
+// compile turns a question into SQL on silver.
 func compile(c checked, sc *scope, p pass) reader.Statement {
 	w := compiler{checked: c, scope: sc, span: p.span, params: &reader.Params{}}
-	var dimensions []string
-	for i := range c.dimensions {
-		dimensions = append(dimensions, "d"+strconv.Itoa(i))
-	}
-	hash := "sipHash64(" + strings.Join(append([]string{"''"}, dimensions...), ", ") + ")"
-	bucket, keys := "toInt64(0)", slices.Clone(dimensions)
+	columns := slices.Concat(c.dimensionNames(), w.aggregates(), w.currencies())
+	return c.cellsOf(c.grouped(p, columns, w.events(), nil), p, w.params)
+}
+
+// grouped returns a SELECT of bucket and the columns, for each of the pass's groups and buckets. The columns are
+// d0, d1, ... and aggregates. They are taken over those of rows, a SELECT with the column ms, that meet the conditions.
+func (c checked) grouped(p pass, columns []string, rows string, conditions []string) string {
+	bucket, keys := "toInt64(0)", c.dimensionNames()
 	if len(p.starts) > 0 {
 		bucket, keys = "toInt64(roundDown(ms, ["+joinNumbers(p.starts, time.Time.UnixMilli)+"]))", append(keys, "bucket")
 	}
-
-	inner := slices.Concat(dimensions, []string{bucket + " AS bucket"}, w.aggregates(), w.currencies())
-	grouped := fmt.Sprintf("SELECT %s FROM (\n%s\n)", strings.Join(inner, ", "), w.events())
 	if len(p.only) > 0 {
 		// A hash is short whatever the group's values. A collision only lets in a group that nobody looks up.
-		grouped += " WHERE " + hash + " IN (" + joinNumbers(p.only, func(c cell) uint64 { return c.hash }) + ")"
+		conditions = append(conditions, c.groupHash()+" IN ("+joinNumbers(p.only, func(c cell) uint64 { return c.hash })+")")
 	}
-	if len(keys) > 0 {
-		grouped += " GROUP BY " + strings.Join(keys, ", ")
-	}
+	return fmt.Sprintf("SELECT %s AS bucket, %s FROM (\n%s\n)", bucket, strings.Join(columns, ", "), rows) +
+		clause(" WHERE ", conditions, " AND ") + clause(" GROUP BY ", keys, ", ")
+}
 
-	var values, shown []string
+// clause is empty without items.
+func clause(keyword string, items []string, separator string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return keyword + strings.Join(items, separator)
+}
+
+// cellsOf returns the statement that picks and ranks groups, with the columns that scanCell reads. grouped is a SELECT
+// of d0, d1, ..., bucket, m0, m1, ... and, if the question needs one currency, currencies. params holds its values.
+func (c checked) cellsOf(grouped string, p pass, params *reader.Params) reader.Statement {
+	var values, shown, kept []string
 	for i := range c.metrics {
 		values = append(values, fmt.Sprintf("ifNull(toString(m%d), '')", i))
 		shown = append(shown, fmt.Sprintf("m%d IS NOT NULL", i))
@@ -55,17 +65,29 @@ func compile(c checked, sc *scope, p pass) reader.Statement {
 		currencies = "groupUniqArrayArray(2)(currencies) OVER ()"
 	}
 	sql := fmt.Sprintf("SELECT %s, bucket, CAST([%s] AS Array(String)), [%s], %s FROM (%s)",
-		hash, strings.Join(dimensions, ", "), strings.Join(values, ", "), currencies, grouped)
-	kept := "1"
+		c.groupHash(), strings.Join(c.dimensionNames(), ", "), strings.Join(values, ", "), currencies, grouped)
 	if c.minActors > 0 || c.minTenants > 0 {
-		kept = "(" + strings.Join(shown, " OR ") + ")"
+		kept = append(kept, "("+strings.Join(shown, " OR ")+")")
 	}
-	sql += " WHERE " + kept
 	if p.top > 0 {
-		sql = strings.Join(append([]string{sql}, c.thresholdSQL(w.params)...), " AND ")
+		kept = append(kept, c.thresholdSQL(params)...)
+	}
+	sql += clause(" WHERE ", kept, " AND ")
+	if p.top > 0 {
 		sql += fmt.Sprintf(" ORDER BY %s LIMIT %d", c.ranking(), p.top)
 	}
-	return reader.Statement{SQL: sql, Params: w.params}
+	return reader.Statement{SQL: sql, Params: params}
+}
+
+func (c checked) dimensionNames() (names []string) {
+	for i := range c.dimensions {
+		names = append(names, "d"+strconv.Itoa(i))
+	}
+	return names
+}
+
+func (c checked) groupHash() string {
+	return "sipHash64(" + strings.Join(append([]string{"''"}, c.dimensionNames()...), ", ") + ")"
 }
 
 // population returns the condition that an event counts for m, and the aggregate condition that m is shown.

@@ -16,8 +16,10 @@ import (
 const (
 	// The most that one build takes, unless a single day is larger.
 	maxBuildDays   = 62
-	maxBuildEvents = 2_000_000
+	maxBuildEvents = 1_000_000
 	buildTimeout   = 10 * time.Minute
+	// leadingShare is the part of a day's events, as one in so many, above which a value is among its leaders.
+	leadingShare = 4096
 	// minRest and failedRest keep the job from a day that it has just built, or tried to.
 	minRest    = 5 * time.Second
 	failedRest = 10 * time.Second
@@ -57,7 +59,7 @@ func (k Keeper) build(ctx context.Context, days []staleDay) (left []staleDay, er
 	if err := k.DB.Tx(ctx, func(tx *store.Tx) error { return b.announce(ctx, tx) }); err != nil {
 		return nil, err
 	}
-	if err := k.Warehouse.BuildGold(ctx, b.slice(loaded), now, b.id); err != nil {
+	if err := k.Warehouse.BuildGold(ctx, b.slice(loaded), now, b.dayBuilds()); err != nil {
 		return nil, err
 	}
 	var lost []warehouse.DayBuild
@@ -83,16 +85,29 @@ func (b building) slice(loaded uint64) warehouse.Slice {
 	return s
 }
 
+func (b building) eventsOn(day int64) (events int64) {
+	for _, h := range b.holdings {
+		if h.Day == day {
+			events += int64(h.Events) //nolint:gosec // a count of rows
+		}
+	}
+	return events
+}
+
+func (b building) cutoff(day int64) int64 { return b.eventsOn(day) / leadingShare }
+
+func (b building) dayBuilds() (builds []warehouse.DayBuild) {
+	for _, d := range b.days {
+		builds = append(builds, warehouse.DayBuild{Day: d.Day, Build: b.id, Cutoff: b.cutoff(d.Day)})
+	}
+	return builds
+}
+
 // fitting returns how many of the days fit in one build.
 func (b building) fitting() int {
-	var events uint64
+	var events int64
 	for i, d := range b.days {
-		for _, h := range b.holdings {
-			if h.Day == d.Day {
-				events += h.Events
-			}
-		}
-		if events > maxBuildEvents {
+		if events += b.eventsOn(d.Day); events > maxBuildEvents {
 			return max(i, 1)
 		}
 	}
@@ -143,8 +158,8 @@ func (b building) replace(ctx context.Context, tx *store.Tx, d staleDay, now tim
 	discard := b.id
 	if len(held) == 1 && held[0].BuiltVersion <= d.Version {
 		discard = held[0].Build
-		_, err = tx.Exec(ctx, `UPDATE gold_days SET build = $3, built_version = $4, expires_at = $5, stale_since = $6
-			WHERE project_id = $1 AND day = $2`, d.ProjectID, d.Day, b.id, d.Version, b.expiry(d.Day), store.At(now))
+		_, err = tx.Exec(ctx, `UPDATE gold_days SET build = $3, built_version = $4, expires_at = $5, stale_since = $6, cutoff = $7
+			WHERE project_id = $1 AND day = $2`, d.ProjectID, d.Day, b.id, d.Version, b.expiry(d.Day), store.At(now), b.cutoff(d.Day))
 	}
 	if err == nil && discard != 0 {
 		_, err = tx.Exec(ctx, `INSERT INTO gold_discards (project_id, day, build, due_at, writing_until) VALUES ($1, $2, $3, $4, 0)`,

@@ -27,12 +27,12 @@ func Current(ctx context.Context, q store.Querier, projectID string, during ware
 		version, reach = "version", 1
 	}
 	// One statement, so that a change is seen whether or not it has been narrowed yet.
-	days, err := store.All[struct{ Day, Build, Wipes int64 }](ctx, q, `SELECT day, wipes,
+	days, err := store.All[struct{ Day, Build, Cutoff, Wipes int64 }](ctx, q, `SELECT day, cutoff, wipes,
 		CASE WHEN `+version+` <= built_version AND expires_at > $4 AND NOT EXISTS (SELECT 1 FROM gold_changes c
 			WHERE c.project_id = $1 AND d.day BETWEEN c.first_day - $5 AND c.last_day + $5) THEN build ELSE 0 END AS build
 		FROM gold_days d WHERE project_id = $1 AND day BETWEEN $2 AND $3 ORDER BY day`, projectID, v.first, v.last, store.At(now), reach)
 	for _, d := range days {
-		v.Builds, v.wipes = append(v.Builds, warehouse.DayBuild{Day: d.Day, Build: d.Build}), v.wipes+d.Wipes
+		v.Builds, v.wipes = append(v.Builds, warehouse.DayBuild{Day: d.Day, Build: d.Build, Cutoff: d.Cutoff}), v.wipes+d.Wipes
 	}
 	v.Builds = slices.DeleteFunc(v.Builds, func(b warehouse.DayBuild) bool { return b.Build == 0 })
 	return v, err

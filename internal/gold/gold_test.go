@@ -46,7 +46,7 @@ func expectEvents(t *testing.T, n apptest.Tenant, want int) {
 	t.Helper()
 	n.Server.SettleGold(t)
 	require.Equal(t, want, n.Count())
-	for _, r := range warehouse.Rollups {
+	for _, r := range append([]warehouse.Rollup{warehouse.Instants}, warehouse.Rollups...) {
 		where := "rollup = '" + r.Name + "' AND " + warehouse.AmongBuilds(current(t, n, true).Builds)
 		require.Equal(t, want, number(t, n, "sum(n_events) FROM gold", where), r.Name)
 	}

@@ -35,6 +35,16 @@ var Rollups = []Rollup{
 	{"products", DayMS, []string{"currency", "product_id"}},
 }
 
+// Instants has a bucket for each millisecond. It gives the ends of a range, which no other rollup's buckets fit.
+var Instants = Rollup{"instants", 1, []string{"currency"}}
+
+// Leaders hold one row for each value whose events, clicks or conversions on a day exceed the day's cutoff.
+// A day whose cutoff is 0 has none.
+var Leaders = []Rollup{
+	{"top_queries", DayMS, []string{"query"}},
+	{"top_products", DayMS, []string{"product_id"}},
+}
+
 // Slice is the events of one project that have a Seq from FirstSeq to LastSeq and lie in a rising list of times.
 type Slice struct {
 	TenantID, ProjectID string
@@ -68,7 +78,7 @@ func (s Slice) background(ctx context.Context) context.Context {
 		}))
 }
 
-var daySQL = fmt.Sprintf("intDiv(toUnixTimestamp64Milli(occurred_at), %d)", DayMS)
+var daySQL = fmt.Sprintf("intDiv(%s, %d)", msSQL, DayMS)
 
 // SilverDays returns the days, counted from 1970, on which the slice has events.
 func (w *Warehouse) SilverDays(ctx context.Context, s Slice) (days []int64, err error) {
@@ -94,45 +104,64 @@ func (w *Warehouse) SurveyGold(ctx context.Context, s Slice, now time.Time) (hol
 	return holdings, err
 }
 
-// BuildGold writes every rollup of the slice, which must be whole days, and returns once the rows are synced.
-func (w *Warehouse) BuildGold(ctx context.Context, s Slice, now time.Time, build int64) error {
+// BuildGold writes every rollup of the slice, and returns once the rows are synced. The slice must be whole days,
+// and days must be those days, all with one Build.
+func (w *Warehouse) BuildGold(ctx context.Context, s Slice, now time.Time, days []DayBuild) error {
+	rollups := append(slices.Clip(Rollups), Instants)
+	if slices.ContainsFunc(days, func(d DayBuild) bool { return d.Cutoff > 0 }) {
+		rollups = append(rollups, Leaders...)
+	}
 	facts := Facts{Where: s.summable(now), During: s.During}
-	for _, r := range Rollups {
+	for _, r := range rollups {
 		facts.Dimensions = append(facts.Dimensions, r.Dimensions...)
 	}
 	slices.Sort(facts.Dimensions)
 	facts.Dimensions = slices.Compact(facts.Dimensions)
-	var sums, sets, names []string
+	var sums, numbers, cutoffs []string
 	for _, m := range measures {
 		facts.Measures, sums = append(facts.Measures, m.name), append(sums, "sum("+m.name+")")
 	}
-	keys := func(dimensions []string) string {
-		return strings.Replace(strings.Join(dimensions, ", "), "found", "found_none", 1)
+	for _, d := range days {
+		numbers, cutoffs = append(numbers, fmt.Sprint(d.Day)), append(cutoffs, fmt.Sprint(d.Cutoff))
 	}
-	for _, r := range Rollups {
-		set := keys(r.Dimensions)
-		names = append(names, fmt.Sprintf("grouping(%s) = 0, '%s'", set, r.Name))
-		if r.Grain == quarterMS {
-			set += ", quarter"
-		}
-		sets = append(sets, "(day, "+set+")")
-	}
+	name, sets := groupingSets(rollups)
+	cutoff := fmt.Sprintf("transform(day, [%s], [%s], 0)", strings.Join(numbers, ","), strings.Join(cutoffs, ","))
+	dimensions := strings.Join(facts.Dimensions, ", ")
 	// A key that is not in a row's grouping set is 0 or empty.
-	sql := fmt.Sprintf(`INSERT INTO gold (tenant_id, project_id, rollup, day, build, ms, %s, %s)
-		SELECT {tenant:String}, {project:String}, multiIf(%s, ''), day, %d, greatest(toInt64(day) * %d, toInt64(quarter) * %d), %s, %s
-		FROM (SELECT *, toInt32(intDiv(ms, %[5]d)) AS day, toInt32(intDiv(ms, %[6]d)) AS quarter, ifNull(found = 0, 0) AS found_none FROM (%[9]s))
-		GROUP BY GROUPING SETS (%[10]s)`,
-		strings.Join(facts.Dimensions, ", "), strings.Join(facts.Measures, ", "), strings.Join(names, ", "), build, DayMS, quarterMS,
-		strings.Replace(keys(facts.Dimensions), "found_none", "if(found_none, 0, NULL)", 1), strings.Join(sums, ", "),
-		facts.SQL(), strings.Join(sets, ", "))
+	sql := fmt.Sprintf(`INSERT INTO gold (tenant_id, project_id, rollup, cutoff, day, build, ms, %s, %s)
+		SELECT {tenant:String}, {project:String}, %s AS rollup_name, if(startsWith(rollup_name, 'top_'), %s, 0) AS cutoff, day, %d,
+			greatest(toInt64(day) * %d, toInt64(quarter) * %d, ms), %s, %s
+		FROM (SELECT *, toInt32(intDiv(ms, %[6]d)) AS day, toInt32(intDiv(ms, %[7]d)) AS quarter, ifNull(found = 0, 0) AS found_none FROM (%[10]s))
+		GROUP BY GROUPING SETS (%[11]s)
+		HAVING NOT startsWith(rollup_name, 'top_') OR cutoff > 0 AND greatest(sum(n_events), sum(n_clicks), sum(n_conversions)) > cutoff`,
+		dimensions, strings.Join(facts.Measures, ", "), name, cutoff, days[0].Build, DayMS, quarterMS,
+		strings.Replace(dimensions, "found", "if(found_none, 0, NULL)", 1), strings.Join(sums, ", "), facts.SQL(), sets)
 	return w.conn.Exec(s.background(ctx), sql)
 }
 
+// groupingSets returns the rollups' sets of keys, and the expression that names a row's rollup.
+// A rollup whose keys are all among another's must come after it.
+func groupingSets(rollups []Rollup) (name, sets string) {
+	var names, all []string
+	for _, r := range rollups {
+		keys := strings.Replace(strings.Join(r.Dimensions, ", "), "found", "found_none", 1) + map[int64]string{1: ", ms", quarterMS: ", quarter"}[r.Grain]
+		names, all = append(names, fmt.Sprintf("grouping(%s) = 0, '%s'", keys, r.Name)), append(all, "(day, "+keys+")")
+	}
+	return "multiIf(" + strings.Join(names, ", ") + ", '')", strings.Join(all, ", ")
+}
+
 // DayBuild names the rows that one build wrote for one day. A build belongs to one project.
-type DayBuild struct{ Day, Build int64 }
+type DayBuild struct {
+	Day, Build int64
+	// Cutoff is the count that a value had to exceed to be among the day's Leaders.
+	Cutoff int64
+}
 
 // AmongBuilds returns the condition that a row of gold belongs to one of the builds.
 func AmongBuilds(builds []DayBuild) string {
+	if len(builds) == 1 { // the engine plans this sooner than a set
+		return fmt.Sprintf("day = %d AND build = %d", builds[0].Day, builds[0].Build)
+	}
 	pairs := make([]string, len(builds))
 	for i, b := range builds {
 		pairs[i] = fmt.Sprintf("(%d,%d)", b.Day, b.Build)

@@ -15,6 +15,11 @@ const DayMS = int64(24 * time.Hour / time.Millisecond)
 // Stretch is the Unix milliseconds from From, included, to To.
 type Stretch struct{ From, To int64 }
 
+// On returns the part of s that lies on a day, counted from 1970. With no such part, From is not before To.
+func (s Stretch) On(day int64) Stretch {
+	return Stretch{max(s.From, day*DayMS), min(s.To, (day+1)*DayMS)}
+}
+
 // AddStretch adds s to the end of a rising list, and joins it to a stretch that it touches.
 func AddStretch(list []Stretch, s Stretch) []Stretch {
 	switch {
@@ -115,13 +120,13 @@ func (f Facts) SQL() string {
 		if follows {
 			types += " AND event_type != '" + event.TypeSearch + "'"
 		}
-		selects = append(selects, f.selectFrom(f.stored(types, 0, 0), plain))
+		selects = append(selects, f.selectOf(plain, msSQL+" AS ms")+f.from(types, 0, 0))
 	}
 	if len(followed) > 0 {
-		selects = append(selects, f.selectFrom(f.followed(followed), followed))
+		selects = append(selects, f.selectOf(followed, "ms")+" FROM "+f.followed(followed))
 	}
 	if len(attributed) > 0 {
-		selects = append(selects, f.selectFrom(f.attributed(f.stored(typesOf(attributed), 0, 0)), attributed))
+		selects = append(selects, f.selectOf(attributed, "ms")+" FROM "+f.attributed(f.stored(typesOf(attributed), 0, 0)))
 	}
 	return strings.Join(selects, "\nUNION ALL ")
 }
@@ -139,26 +144,34 @@ func typesOf(counted []measure) string {
 
 func isType(name string) string { return "event_type = '" + name + "'" }
 
-func (f Facts) selectFrom(from string, counted []measure) string {
-	columns := append([]string{"ms"}, f.Dimensions...)
+const msSQL = "toUnixTimestamp64Milli(occurred_at)"
+
+// selectOf returns a SELECT's columns, for events of the counted measures' types. The other measures are 0.
+func (f Facts) selectOf(counted []measure, ms string) string {
+	mixed := slices.ContainsFunc(counted, func(m measure) bool { return m.of != counted[0].of })
+	columns := append([]string{ms}, f.Dimensions...)
 	for _, name := range f.Measures {
 		sql := "0"
 		if i := slices.IndexFunc(counted, func(m measure) bool { return m.name == name }); i >= 0 {
-			if sql = counted[i].sql; counted[i].of != "" {
+			if sql = counted[i].sql; mixed && counted[i].of != "" {
 				sql = fmt.Sprintf("if(%s, %s, 0)", isType(counted[i].of), sql)
 			}
 		}
 		columns = append(columns, sql+" AS "+name)
 	}
-	return "SELECT " + strings.Join(columns, ", ") + " FROM " + from
+	return "SELECT " + strings.Join(columns, ", ")
+}
+
+// from returns the FROM and WHERE of some types of events, in the times that count, widened by so many milliseconds.
+func (f Facts) from(types string, before, after int64) string {
+	return fmt.Sprintf(" FROM silver WHERE %s AND %s AND %s", f.Where, within(f.During, before, after), types)
 }
 
 // stored names its columns, because the engine takes longer to plan a * than to read an hour of events.
 func (f Facts) stored(types string, before, after int64) string {
 	columns := slices.Concat(f.Dimensions, []string{"event_id", "event_type", "query_id", "found", "position", "value_minor"})
 	slices.Sort(columns)
-	return fmt.Sprintf("(SELECT %s, toUnixTimestamp64Milli(occurred_at) AS ms FROM silver WHERE %s AND %s AND %s)",
-		strings.Join(slices.Compact(columns), ", "), f.Where, within(f.During, before, after), types)
+	return fmt.Sprintf("(SELECT %s, %s AS ms%s)", strings.Join(slices.Compact(columns), ", "), msSQL, f.from(types, before, after))
 }
 
 // followed gives each search the time of the first click, and conversion, of its query_id from then on, or 0.
@@ -166,8 +179,8 @@ func (f Facts) followed(counted []measure) string {
 	sql := f.stored(isType(event.TypeSearch), 0, 0) + " AS searches"
 	for _, m := range counted {
 		if m.followedBy != "" {
-			sql += fmt.Sprintf("\nASOF LEFT JOIN (SELECT query_id AS %[1]s_id, ms AS %[1]s_ms FROM %[2]s WHERE query_id != '') AS %[1]s"+
-				" ON query_id = %[1]s_id AND ms <= %[1]s_ms", m.followedBy, f.stored(isType(m.followedBy), 0, DayMS))
+			sql += fmt.Sprintf("\nASOF LEFT JOIN (SELECT query_id AS %[1]s_id, %[2]s AS %[1]s_ms%[3]s AND query_id != '') AS %[1]s"+
+				" ON query_id = %[1]s_id AND ms <= %[1]s_ms", m.followedBy, msSQL, f.from(isType(m.followedBy), 0, DayMS))
 		}
 	}
 	return sql

@@ -1,13 +1,13 @@
 -- Sums over silver. Each rollup fills the dimensions that it keeps and leaves the others empty.
 -- A row counts only while the control database names its build as the current one for its day.
--- day counts UTC days from 1970, and ms is the start of the row's 15 minutes or of its day.
+-- day counts UTC days from 1970, and ms is the start of the row's bucket.
 CREATE TABLE IF NOT EXISTS gold (
     tenant_id           LowCardinality(String),
     project_id          LowCardinality(String),
     rollup              LowCardinality(String),
     day                 Int32,
     build               Int64,
-    ms                  Int64,
+    ms                  Int64 CODEC(Delta, LZ4),
     event_name          LowCardinality(String),
     event_type          LowCardinality(String),
     event_class         LowCardinality(String),
@@ -20,6 +20,7 @@ CREATE TABLE IF NOT EXISTS gold (
     query               String,
     product_id          String,
     found               Nullable(Int64), -- 0, or else NULL
+    cutoff              UInt64 CODEC(T64, LZ4), -- the day's in a row of leaders, or else 0
     n_events            UInt64 CODEC(T64, LZ4),
     n_searches          UInt64 CODEC(T64, LZ4),
     n_identified        UInt64 CODEC(T64, LZ4),

@@ -24,6 +24,7 @@ CREATE TABLE gold_days (
     stale_since   BIGINT NOT NULL,
     build         BIGINT NOT NULL DEFAULT 0, -- the current build, or 0
     built_version BIGINT NOT NULL DEFAULT 0,
+    cutoff        BIGINT NOT NULL DEFAULT 0, -- the count that a value had to exceed to be among the build's leaders
     expires_at    BIGINT NOT NULL DEFAULT 0, -- when the first event that the build depends on expires
     rest_until    BIGINT NOT NULL DEFAULT 0, -- the job leaves the day alone until then
     wipes         BIGINT NOT NULL DEFAULT 0, -- how often its rows were deleted without waiting for questions
