@@ -16,7 +16,7 @@ import (
 const (
 	// The most that one build takes, unless a single day is larger.
 	maxBuildDays   = 62
-	maxBuildEvents = 1_000_000
+	maxBuildEvents = 500_000
 	buildTimeout   = 10 * time.Minute
 	// leadingShare is the part of a day's events, as one in so many, above which a value is among its leaders.
 	leadingShare = 4096

@@ -75,6 +75,8 @@ func (s Slice) background(ctx context.Context) context.Context {
 			"max_bytes_before_external_group_by": 512 << 20, "max_bytes_ratio_before_external_group_by": 0,
 			"max_bytes_before_external_sort": 256 << 20, "max_bytes_ratio_before_external_sort": 0,
 			"join_use_nulls": 0, "group_by_use_nulls": 0, "force_grouping_standard_compatibility": 1, "insert_deduplicate": 0,
+			// With these, a build plans for longer, and one that is repeated takes twice the memory.
+			"optimize_move_to_prewhere": 0, "collect_hash_table_stats_during_aggregation": 0,
 		}))
 }
 
