@@ -17,8 +17,8 @@ func compileGold(c checked, sc *scope, p pass, d division, columns []string, fac
 		filters = append(filters, f.sql(params))
 	}
 	s := c.cellsOf(c.grouped(p, columns, d.rows(sc, p.span, facts, params), filters), p, params)
-	// The statement reads little, so planning is much of its time, and these two steps of it do not pay.
-	s.SQL += " SETTINGS optimize_move_to_prewhere = 0, use_skip_indexes = 0"
+	// The statement reads little, so planning is much of its time, and these steps of it do not pay.
+	s.SQL += " SETTINGS optimize_move_to_prewhere = 0, use_skip_indexes = 0, optimize_use_projections = 0"
 	return s
 }
 
