@@ -26,9 +26,9 @@ var access = []struct{ callers, routes string }{
 	{"token", `GET /embed`},
 	{"read admin token", `POST P/query P/funnel P/retention  GET P/totals`},
 	{"read admin", `GET P P/benchmarks P/benchmarks/series P/ledger P/rejects P/schemas P/schemas/:event_name/:version
-		/v1/usage/statements`},
+		/v1/usage/statements /v1/subscription`},
 	// A tied key gets only its own project's part of a list.
-	{"read admin tied", `GET /v1/tenant /v1/tenant/retention /v1/projects /v1/usage /v1/subscription`},
+	{"read admin tied", `GET /v1/tenant /v1/tenant/retention /v1/projects /v1/usage`},
 	{"read admin tied operator", `GET /v1/plans`},
 	{"admin tied", `GET,POST /v1/keys`},
 	{"admin", `PATCH /v1/tenant  PUT /v1/tenant/retention  POST /v1/projects  PATCH,DELETE P

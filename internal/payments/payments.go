@@ -72,6 +72,9 @@ func (s *Service) Subscription(ctx context.Context, p auth.Principal) (Subscript
 	if err := s.Auth.Allow(ctx, p, auth.ReadUsage, "subscription.read"); err != nil {
 		return Subscription{}, err
 	}
+	if err := p.RequireWholeTenant(); err != nil {
+		return Subscription{}, err
+	}
 	sub := Subscription{Enabled: s.Stripe != nil, State: None}
 	a, err := findAccount(ctx, s.DB, p.TenantID())
 	if err != nil || !sub.Enabled {
