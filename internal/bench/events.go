@@ -11,8 +11,10 @@ import (
 
 const (
 	tenants = 100
-	// The big tenant sends 40% of the events, and the small one is like each of the others.
+	// The big tenant sends 40% of the events. The small one sends smallBatches, evenly spread, in any run of
+	// 3 million or more, so that two sizes differ only in other tenants' data.
 	bigTenant, smallTenant = 0, 1
+	smallBatches           = 60
 	batchEvents            = 500
 	// history is a little under 30 days, so that both sides' ranges hold every event whenever they are asked.
 	history = 30*24*time.Hour - 6*time.Hour
@@ -33,13 +35,15 @@ type generator struct {
 	actors  int
 	now     time.Time
 	step    time.Duration
+	// Every smallEvery-th of the batches made is the small tenant's.
+	made, smallEvery int
 }
 
 func newGenerator(s settings, seed uint64) *generator {
 	random := rand.New(rand.NewPCG(seed, 1))
 	return &generator{
 		random: random, queries: rand.NewZipf(random, 1.1, 8, 200_000), actors: max(100, s.events/30),
-		now: s.end.Add(-history), step: history / time.Duration(s.events),
+		now: s.end.Add(-history), step: history / time.Duration(s.events), smallEvery: max(tenants, s.events/batchEvents/smallBatches),
 	}
 }
 
@@ -47,8 +51,10 @@ func newGenerator(s settings, seed uint64) *generator {
 func (g *generator) batches(count int) (all []batch) {
 	for ; count > 0; count -= batchEvents {
 		tenant := bigTenant
-		if g.random.IntN(100) >= 40 {
-			tenant = 1 + g.random.IntN(tenants-1)
+		if g.made++; g.made%g.smallEvery == 0 {
+			tenant = smallTenant
+		} else if g.random.IntN(100) >= 40 {
+			tenant = 2 + g.random.IntN(tenants-2)
 		}
 		all = append(all, g.batch(tenant, min(count, batchEvents)))
 	}
