@@ -2330,6 +2330,8 @@ components:
         ml_training: {type: boolean, description: Whether new events may carry the purpose `ml_training`.}
         peer_group: {type: string, description: The group that the tenant is benchmarked with.}
         benchmark_opt_out: {type: boolean, description: Whether the tenant neither gives values to benchmarks nor sees them.}
+        placement: {type: string, description: The operator's name for the ClickHouse database that holds the tenant's events.}
+        region: {type: string, description: "The region that its events may not leave, or empty."}
         created_at: {type: string, format: date-time}
     NewTenant:
       type: object

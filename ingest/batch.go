@@ -89,20 +89,22 @@ func (b *Batch) Commit(ctx context.Context) error {
 	b.reportValidated(ctx)
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	// The policy is looked up again, since an erasure or a rotation may have come while the events were read.
-	policy, err := b.pipeline.Policies.Current(ctx, b.project.ID)
+	// The project is looked up again, since an erasure, a rotation or a move may have come while the events were read.
+	project, err := store.FindProject(ctx, b.pipeline.DB, b.project.ID)
+	if err != nil {
+		return cannotStore(err)
+	}
+	if b.project = project; project.Moving {
+		return beingMoved(project.TenantID)
+	}
+	policy, err := b.pipeline.Policies.For(ctx, project)
 	if err != nil {
 		return cannotStore(err)
 	}
 	policy.Conform(b.events)
-	select {
-	case b.pipeline.waiting <- b:
-		err := <-b.done
-		if err == nil {
-			b.reportCommitted(ctx)
-		}
+	if err := b.pipeline.enqueue(ctx, b); err != nil {
 		return err
-	case <-ctx.Done():
-		return cannotStore(ctx.Err())
 	}
+	b.reportCommitted(ctx)
+	return nil
 }

@@ -2,7 +2,10 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"peerlens/internal/ledger"
@@ -12,61 +15,34 @@ import (
 	"peerlens/internal/warehouse"
 )
 
-const (
-	// commitTimeout bounds the wait for a turn, and then the write.
-	commitTimeout = 12 * time.Second
-	// maxCommitBytes stops a commit from gathering more batches.
-	maxCommitBytes = 32 << 20
-)
-
 func cannotStore(cause error) error {
 	return problem.Unavailable(cause, "Events cannot be stored right now. Send the same batch again; repeats count once.")
 }
 
-// commitAll gives all the batches that are waiting one write, so a sync is shared and nobody waits for a timer.
-func (p *Pipeline) commitAll(ctx context.Context) {
-	watcher := sighting.NewWatcher()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case first := <-p.waiting:
-			group := p.gather(first)
-			err := p.commit(ctx, watcher, group)
-			if err != nil {
-				watcher.Reset()
-				err = cannotStore(err)
-			}
-			for _, b := range group {
-				b.done <- err
-			}
-		}
-	}
+// movedError names a tenant that is being moved, or that is no longer where its batch was to go.
+type movedError struct{ tenantID string }
+
+func (movedError) Error() string { return "the tenant has left this placement, or is leaving it" }
+
+func beingMoved(tenantID string) error {
+	e := problem.Unavailable(movedError{tenantID}, "This tenant's events are being moved to another server. Send the same batch again shortly; repeats count once.")
+	e.RetryAfter = 5 * time.Second
+	return e
 }
 
-func (p *Pipeline) gather(first *Batch) []*Batch {
-	group := []*Batch{first}
-	for size := first.bytes; size < maxCommitBytes; {
-		select {
-		case b := <-p.waiting:
-			group, size = append(group, b), size+b.bytes
-		default:
-			return group
-		}
-	}
-	return group
-}
-
-func (p *Pipeline) commit(ctx context.Context, watcher *sighting.Watcher, group []*Batch) error {
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
+// commit writes a group of batches to a placement's bronze, and then lists them in the control database.
+func (p *Pipeline) commit(ctx context.Context, placement string, watcher *sighting.Watcher, group []*Batch) error {
 	notes, err := p.takeNotes(ctx, watcher, group)
 	if err != nil {
 		return err
 	}
 	rows, sizes := bronzeRows(group)
 	if len(rows) > 0 {
-		if err := p.Warehouse.AppendBronze(ctx, rows); err != nil {
+		site, err := p.Fleet.Open(ctx, placement)
+		if err != nil {
+			return err
+		}
+		if err := site.AppendBronze(ctx, rows); err != nil {
 			return err
 		}
 	}
@@ -74,9 +50,12 @@ func (p *Pipeline) commit(ctx context.Context, watcher *sighting.Watcher, group 
 		p.loader.Fresh.Put(row.ID, row.Events, sizes[i])
 	}
 	return p.DB.Tx(ctx, func(tx *store.Tx) error {
+		if err := requirePlaced(ctx, tx, placement, rows); err != nil {
+			return err
+		}
 		for i, row := range rows {
-			if _, err := tx.Exec(ctx, `INSERT INTO batches (id, tenant_id, project_id, received_at, events, bytes)
-				VALUES ($1, $2, $3, $4, $5, $6)`, row.ID, row.TenantID, row.ProjectID, row.ReceivedAt, len(row.Events), sizes[i]); err != nil {
+			if _, err := tx.Exec(ctx, `INSERT INTO batches (id, tenant_id, project_id, placement, received_at, events, bytes)
+				VALUES ($1, $2, $3, $4, $5, $6, $7)`, row.ID, row.TenantID, row.ProjectID, placement, row.ReceivedAt, len(row.Events), sizes[i]); err != nil {
 				return err
 			}
 		}
@@ -85,6 +64,48 @@ func (p *Pipeline) commit(ctx context.Context, watcher *sighting.Watcher, group 
 		}
 		return writeNotes(ctx, tx, watcher, notes)
 	})
+}
+
+// requirePlaced locks the rows' tenants, in one order for all. A move that begins later then finds these batches listed.
+func requirePlaced(ctx context.Context, tx *store.Tx, placement string, rows []warehouse.Batch) error {
+	tenants := map[string]bool{}
+	for _, row := range rows {
+		tenants[row.TenantID] = true
+	}
+	for _, id := range slices.Sorted(maps.Keys(tenants)) {
+		here, err := tx.Exec(ctx, `UPDATE tenants SET moves = moves WHERE id = $1 AND placement = $2 AND NOT moving`, id, placement)
+		if err != nil {
+			return err
+		}
+		if here == 0 {
+			return movedError{id}
+		}
+	}
+	return nil
+}
+
+// commitWithoutMoved commits a group, and tells each batch how it went. A tenant that has moved fails alone.
+func (p *Pipeline) commitWithoutMoved(ctx context.Context, q *queue, group []*Batch) {
+	for len(group) > 0 {
+		err := store.Guard(func() error { return p.commit(ctx, q.placement, q.watcher, group) })
+		if err != nil {
+			q.watcher.Reset()
+		}
+		moved, someMoved := errors.AsType[movedError](err)
+		group = slices.DeleteFunc(group, func(b *Batch) bool {
+			switch {
+			case err == nil:
+				b.done <- nil
+			case !someMoved:
+				b.done <- cannotStore(err)
+			case b.project.TenantID == moved.tenantID:
+				b.done <- beingMoved(moved.tenantID)
+			default:
+				return false
+			}
+			return true
+		})
+	}
 }
 
 // bronzeRows joins the batches of each project and hour, the unit of the ledger, and returns each row's size in memory.

@@ -108,7 +108,7 @@ func TestAResumedLoadGoesByWhatSilverHolds(t *testing.T) {
 	n.Send(views(4, time.Now())...)
 	s.SQL(t, fmt.Sprintf(`ALTER TABLE silver DELETE WHERE project_id = '%s' AND seq > 1 SETTINGS mutations_sync = 1`, n.ProjectID))
 	s.SQL(t, `TRUNCATE TABLE seen`)
-	_, err := s.DB.Exec(t.Context(), `UPDATE loader_state SET loaded_seq = 0, seen_seq = 0`)
+	_, err := s.DB.Exec(t.Context(), `UPDATE batches SET loaded = FALSE; UPDATE loader_state SET loaded_seq = 0, seen_seq = 0`)
 	require.NoError(t, err)
 	assert.Equal(t, 4, stored(t, n))
 	assert.Equal(t, "4", s.SQL(t, fmt.Sprintf(`SELECT uniqExact(seq) FROM silver WHERE project_id = '%s'`, n.ProjectID)))

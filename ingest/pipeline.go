@@ -13,47 +13,43 @@ import (
 	"time"
 
 	"peerlens/ingest/internal/loader"
+	"peerlens/internal/fleet"
 	"peerlens/internal/policies"
-	"peerlens/internal/secrets"
 	"peerlens/internal/store"
-	"peerlens/internal/warehouse"
 )
 
 // CommitBound is the longest time from the start of a request's batch until it is committed or never will be:
 // the wait for a turn, the write, and a margin for reading its events.
 const CommitBound = 2*commitTimeout + 6*time.Second
 
-// Config is what a Pipeline works with.
-type Config struct {
-	DB        *store.DB
-	Warehouse *warehouse.Warehouse
-	Policies  *policies.Cache
-	Keys      *secrets.Keyring
-	Log       *slog.Logger
-}
-
 // Pipeline turns what senders wrote into stored events.
 type Pipeline struct {
-	Config
-	loader  *loader.Loader
-	waiting chan *Batch
+	DB       *store.DB
+	Fleet    *fleet.Fleet
+	Policies *policies.Cache
+	Log      *slog.Logger
+
+	loader *loader.Loader
+	queues sync.Map // placement → *queue
 }
 
-// NewPipeline returns a pipeline. It takes batches while Run is running.
-func NewPipeline(c Config) *Pipeline {
-	return &Pipeline{Config: c, loader: loader.New(c.DB, c.Warehouse, c.Policies, c.Keys, c.Log), waiting: make(chan *Batch)}
+// NewPipeline returns a pipeline that takes batches. They are loaded while some process calls Run.
+func NewPipeline(f *fleet.Fleet, p *policies.Cache) *Pipeline {
+	return &Pipeline{DB: f.DB, Fleet: f, Policies: p, Log: f.Log, loader: loader.New(f, p)}
 }
 
-// Run commits batches, and loads them whenever this process holds the loader's lease, until ctx ends.
-func (p *Pipeline) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	running.Go(func() { p.commitAll(ctx) })
-	p.DB.Work(ctx, p.Log, "loader", p.loader.Job())
-	running.Wait()
-}
+// Run loads each placement's batches whenever this process holds its lease, until ctx ends.
+func (p *Pipeline) Run(ctx context.Context) { p.loader.Run(ctx) }
 
 // Drain returns once everything committed so far can be queried.
-func (p *Pipeline) Drain(ctx context.Context) error { return loader.Wait(ctx, p.DB) }
+func (p *Pipeline) Drain(ctx context.Context) error {
+	return p.Fleet.Each(ctx, func(placement string) error { return p.DrainPlacement(ctx, placement) })
+}
+
+// DrainPlacement is Drain for one placement.
+func (p *Pipeline) DrainPlacement(ctx context.Context, placement string) error {
+	return loader.Wait(ctx, p.DB, placement)
+}
 
 // Reprocess restores from bronze the events that silver has lost, and returns how many. It covers those that
 // occurred from from to to, in one project or, with "", in all. They keep their sequence numbers,
@@ -62,7 +58,12 @@ func (p *Pipeline) Reprocess(ctx context.Context, projectID string, from, to tim
 	return p.loader.Restore(ctx, loader.Restoration{ProjectID: projectID, From: from, To: to})
 }
 
-// Exclusively runs work, which changes stored events, while no process restores or rewrites any. Loading goes on.
-func (p *Pipeline) Exclusively(ctx context.Context, work func(context.Context) error) error {
-	return p.loader.Exclusively(ctx, work)
+// Advance readies a placement for rows from elsewhere, whose sequence numbers are at most through.
+func (p *Pipeline) Advance(ctx context.Context, site fleet.Site, through uint64) error {
+	return p.loader.Advance(ctx, site, through)
+}
+
+// Adopt makes a placement drop the repeats of a tenant's rows, once they have been copied to it after Advance.
+func (p *Pipeline) Adopt(ctx context.Context, site fleet.Site, tenantID string, through uint64) error {
+	return p.loader.Adopt(ctx, site, tenantID, through)
 }

@@ -236,7 +236,7 @@ func testBenchmarkRules(t *testing.T, s *apptest.Server) {
 func TestBenchmarksReadRollups(t *testing.T) {
 	s := startAtPresent(t)
 	peers := peerGroup(t, s, "settled", 10, 10)
-	require.NoError(t, gold.Keeper{DB: s.DB, Warehouse: s.Warehouse, Log: s.Log}.Settle(t.Context()))
+	require.NoError(t, gold.Keeper{DB: s.DB, Fleet: s.Fleet, Log: s.Log}.Settle(t.Context()))
 	answer := peers[0].Call("GET", octoberCTR, nil).JSON(200)
 	assert.InDelta(t, 0.1, answer["own"], 1e-9)
 	assert.InDelta(t, 0.18, answer["median"].(object)["low"], 1e-3)

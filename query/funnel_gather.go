@@ -149,5 +149,5 @@ func (t *funnelTally) gather(ctx context.Context, sc *scope) error {
 
 // selectBlocks is selectRows, a block at a time, for a read of one project.
 func (sc *scope) selectBlocks(ctx context.Context, s reader.Statement, columns []reader.Column, block func() error) error {
-	return sc.service.reader.SelectBlocks(ctx, sc.project.TenantID, s, columns, block)
+	return sc.asTenant(ctx, func(r *reader.Reader) error { return r.SelectBlocks(ctx, sc.project.TenantID, s, columns, block) })
 }

@@ -9,18 +9,15 @@
 package query
 
 import (
-	"context"
-	"errors"
 	"log/slog"
 	"time"
 
 	"peerlens/internal/audit"
+	"peerlens/internal/fleet"
 	"peerlens/internal/plan"
 	"peerlens/internal/policies"
 	"peerlens/internal/ratelimit"
 	"peerlens/internal/store"
-	"peerlens/internal/warehouse"
-	"peerlens/query/internal/reader"
 )
 
 const questionsPerMinute = 600
@@ -31,10 +28,7 @@ type Config struct {
 	Audit    *audit.Log
 	Plans    plan.Catalog
 	Policies *policies.Cache
-	// Reader is a read-only login with a row filter on the tenant.
-	Reader warehouse.Endpoint
-	// Platform is a login that sees every tenant's rows. Only staff's aggregates use it.
-	Platform warehouse.Endpoint
+	Fleet    *fleet.Fleet
 	Log      *slog.Logger
 }
 
@@ -45,29 +39,20 @@ type Service struct {
 	plans     plan.Catalog
 	policies  *policies.Cache
 	log       *slog.Logger
-	reader    *reader.Reader
-	platform  *reader.Reader
+	fleet     *fleet.Fleet
+	readers   *fleet.Pool[readers]
 	questions *ratelimit.Window
 }
 
-// Open connects to the warehouse. It fails unless the reader's row filter holds on each of warehouse.ReaderTables.
-func Open(ctx context.Context, c Config) (*Service, error) {
-	r, err := reader.Open(ctx, c.Reader)
-	if err != nil {
-		return nil, err
-	}
-	platform, err := reader.OpenUnfiltered(c.Platform)
-	if err != nil {
-		return nil, errors.Join(err, r.Close())
-	}
-	return &Service{
-		db: c.DB, audit: c.Audit, plans: c.Plans, policies: c.Policies, log: c.Log, reader: r, platform: platform,
+// New returns a service, which connects to each placement when it first reads from it.
+func New(c Config) *Service {
+	s := &Service{
+		db: c.DB, audit: c.Audit, plans: c.Plans, policies: c.Policies, log: c.Log, fleet: c.Fleet,
 		questions: &ratelimit.Window{Limit: questionsPerMinute, Span: time.Minute},
-	}, nil
+	}
+	s.readers = fleet.NewPool(c.Fleet, s.openReaders)
+	return s
 }
 
-// Ping reports whether the warehouse answers the reader.
-func (s *Service) Ping(ctx context.Context) error { return s.reader.Ping(ctx) }
-
 // Close closes the connections to the warehouse.
-func (s *Service) Close() error { return errors.Join(s.reader.Close(), s.platform.Close()) }
+func (s *Service) Close() error { return s.readers.Close() }

@@ -153,7 +153,7 @@ func (sel Selection) extent(ctx context.Context, sc *scope) (Extent, error) {
 			return Extent{}, err
 		}
 	}
-	loaded, err := store.Get[uint64](ctx, sc.service.db, `SELECT loaded_seq FROM loader_state`)
+	loaded, err := fleet.LoadedSeq(ctx, sc.service.db, sc.project.TenantID)
 	if sel.Through != 0 {
 		loaded = min(loaded, sel.Through)
 	}
@@ -179,43 +179,45 @@ func (e Extent) count(ctx context.Context, sc *scope, s span) (total int64, err 
 	return total, err
 }
 
-// openRows starts to read the rows of silver that clause picks, from WHERE on. They are not yet redacted.
-func (sc *scope) openRows(ctx context.Context, params *reader.Params, clause string) (io.ReadCloser, error) {
+// readRows gives read a stream of the rows of silver that clause picks, from WHERE on. They are not yet redacted.
+// stop ends a Read that is waiting.
+func (sc *scope) readRows(ctx context.Context, params *reader.Params, clause string, read func(stream io.Reader, stop func()) error) error {
 	// Small blocks bound the memory, since an event can be 32 KB.
 	sql := "SELECT " + warehouse.EventColumns + " FROM silver WHERE " + clause + " SETTINGS max_block_size = 4096"
-	return sc.service.reader.Stream(ctx, sc.project.TenantID, reader.Statement{SQL: sql, Params: params})
+	return sc.asTenant(ctx, func(r *reader.Reader) error {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		stream, err := r.Stream(ctx, sc.project.TenantID, reader.Statement{SQL: sql, Params: params})
+		if err != nil {
+			return err
+		}
+		defer func() { _ = stream.Close() }()
+		return read(stream, stop)
+	})
 }
 
 // streamRows gives write the rows that clause picks, a few at a time. It must copy what it keeps of the slice.
 func (sc *scope) streamRows(ctx context.Context, params *reader.Params, clause string, write func([]event.Event) error) error {
-	stream, err := sc.openRows(ctx, params, clause)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = stream.Close() }()
-	return warehouse.ReadEvents(stream, func(events []event.Event) error {
-		for i := range events {
-			sc.policy.Redact(&events[i], sc.purpose)
-		}
-		return write(events)
+	return sc.readRows(ctx, params, clause, func(stream io.Reader, _ func()) error {
+		return warehouse.ReadEvents(stream, func(events []event.Event) error {
+			for i := range events {
+				sc.policy.Redact(&events[i], sc.purpose)
+			}
+			return write(events)
+		})
 	})
 }
 
 // streamBlocks is streamRows for files. The rows stay in columns, but for a block that may have something to redact.
 func (sc *scope) streamBlocks(ctx context.Context, params *reader.Params, clause string, write BlockWriter) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	stream, err := sc.openRows(ctx, params, clause)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = stream.Close() }()
 	redacted := warehouse.NewBlock()
-	return readAhead(stream, func(block *Block) error {
-		if !block.HasName(func(name string) bool { return sc.policy.Redacts(name, sc.purpose) }) {
-			return write(block)
-		}
-		redacted.Fill(block, func(e *event.Event) { sc.policy.Redact(e, sc.purpose) })
-		return write(redacted)
-	}, stop)
+	return sc.readRows(ctx, params, clause, func(stream io.Reader, stop func()) error {
+		return readAhead(stream, func(block *Block) error {
+			if !block.HasName(func(name string) bool { return sc.policy.Redacts(name, sc.purpose) }) {
+				return write(block)
+			}
+			redacted.Fill(block, func(e *event.Event) { sc.policy.Redact(e, sc.purpose) })
+			return write(redacted)
+		}, stop)
+	})
 }

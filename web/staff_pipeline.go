@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"peerlens/internal/fleet"
 	"peerlens/internal/health"
 	"peerlens/internal/ledger"
 	"peerlens/internal/store"
@@ -35,14 +37,34 @@ func (c *Console) showStaffPipeline(r *request) error {
 		}
 		return r.sendTable("pipeline", table)
 	}
-	checks := []staffCheck{
-		staffPing(r.ctx, "Control database", c.Health.DB.Ping),
-		staffPing(r.ctx, "Warehouse", c.Query.Ping),
+	warehouses, err := c.staffWarehouses(r.ctx)
+	if err != nil {
+		return err
+	}
+	checks := slices.Concat([]staffCheck{staffPing(r.ctx, "Control database", c.Health.DB.Ping)}, warehouses, []staffCheck{
 		staffBacklog("Loader", r.now, state.OldestBatch, time.Minute, "Batches waiting: "+formatCount(state.Batches)),
 		staffRollups(r.now, state.Backlog),
 		staffBacklog("Rewrite jobs", r.now, state.OldestRewrite, 6*time.Hour, "Running: "+formatCount(state.Rewrites)),
-	}
+	})
 	return r.page(http.StatusOK, "Pipeline", staffPipelinePage(r, state, checks))
+}
+
+// staffWarehouses tries all placements at once, so that those which hang do not add up.
+func (c *Console) staffWarehouses(ctx context.Context) ([]staffCheck, error) {
+	names, err := fleet.Names(ctx, c.Health.DB)
+	checks := make([]staffCheck, len(names))
+	var pings sync.WaitGroup
+	for i, name := range names {
+		part := "Warehouse"
+		if len(names) > 1 {
+			part += " " + name
+		}
+		pings.Go(func() {
+			checks[i] = staffPing(ctx, part, func(ctx context.Context) error { return c.Query.Ping(ctx, name) })
+		})
+	}
+	pings.Wait()
+	return checks, err
 }
 
 func staffPing(ctx context.Context, part string, ping func(context.Context) error) staffCheck {

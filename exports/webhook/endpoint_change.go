@@ -79,7 +79,8 @@ func insertEndpoint(ctx context.Context, tx *store.Tx, project store.Project, e 
 		return problem.Conflict("limit_reached", "A project may have %d webhooks. Delete one first.", MaxEndpoints)
 	}
 	_, err = tx.Exec(ctx, `INSERT INTO webhooks (id, tenant_id, project_id, url, event_names, notices, signature_header, paused,
-		secret, created_at, live_seq) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, (SELECT claimed_seq FROM loader_state))`,
+		secret, created_at, live_seq) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10,
+		(SELECT claimed_seq FROM loader_state l JOIN tenants t ON t.placement = l.placement WHERE t.id = $2))`,
 		e.ID, project.TenantID, project.ID, e.URL, e.EventNames, e.Notices, e.SignatureHeader, e.Paused, e.Secret, store.At(tx.Now()))
 	return err
 }

@@ -87,7 +87,7 @@ func Start(ctx context.Context, o Options) (*Run, error) {
 		return nil, err
 	}
 	return &Run{
-		options: o, mapper: newMapper(o.Mapping, o.Pipeline.Keys.Key("import", project.TenantID)),
+		options: o, mapper: newMapper(o.Mapping, o.Pipeline.Fleet.Keys.Key("import", project.TenantID)),
 		summary: Summary{Rejected: map[string]int64{}}, filling: &chunk{}, spare: &chunk{},
 	}, nil
 }

@@ -14,13 +14,13 @@ import (
 	"peerlens/internal/billing"
 	"peerlens/internal/engine"
 	"peerlens/internal/erasure"
+	"peerlens/internal/fleet"
 	"peerlens/internal/health"
 	"peerlens/internal/lifecycle"
 	"peerlens/internal/payments"
 	"peerlens/internal/problem"
 	"peerlens/internal/registry"
 	"peerlens/internal/rewrite"
-	"peerlens/internal/warehouse"
 	"peerlens/query"
 )
 
@@ -30,7 +30,7 @@ type App struct {
 	*Control
 	// Engine is nil with the operator's own ClickHouse.
 	Engine    *engine.Engine
-	Warehouse *warehouse.Warehouse
+	Fleet     *fleet.Fleet
 	Pipeline  *ingest.Pipeline
 	Query     *query.Service
 	Exports   *exports.Service
@@ -65,27 +65,21 @@ func newApp(control *Control) *App {
 }
 
 func (a *App) open(ctx context.Context) error {
-	logins, err := a.openWarehouse(ctx)
-	if err != nil {
+	if err := a.openFleet(ctx); err != nil {
 		return err
 	}
-	return a.start(ctx, logins)
+	return a.start(ctx)
 }
 
 // start makes the services, and runs the pipeline.
-func (a *App) start(ctx context.Context, logins logins) (err error) {
-	if err := a.bindWarehouse(ctx); err != nil {
-		return err
-	}
-	a.Query, err = query.Open(ctx, query.Config{
-		DB: a.DB, Audit: a.Audit, Plans: a.Plans, Policies: a.Policies, Reader: logins.reader, Platform: logins.platform, Log: a.Log,
-	})
-	if err != nil {
-		return err
-	}
+func (a *App) start(ctx context.Context) error {
+	a.Query = query.New(query.Config{DB: a.DB, Audit: a.Audit, Plans: a.Plans, Policies: a.Policies, Fleet: a.Fleet, Log: a.Log})
 	a.closers = append(a.closers, a.Query.Close)
+	if err := a.proveMain(ctx); err != nil {
+		return err
+	}
 	a.Exports = exports.New(a.DB, a.Query, a.Keys)
-	a.Pipeline = ingest.NewPipeline(ingest.Config{DB: a.DB, Warehouse: a.Warehouse, Policies: a.Policies, Keys: a.Keys, Log: a.Log})
+	a.Pipeline = ingest.NewPipeline(a.Fleet, a.Policies)
 	a.Health = a.newHealth()
 	a.Rewrite = a.newRewrite()
 	a.Webhook = a.newWebhook()
@@ -116,7 +110,7 @@ func (a *App) Ready(ctx context.Context) error {
 	if err := a.DB.Ping(ctx); err != nil {
 		return problem.Unavailable(err, "The control database cannot be written: it is down or locked, or its disk is full.")
 	}
-	if err := errors.Join(a.Warehouse.Ping(ctx), a.Query.Ping(ctx)); err != nil {
+	if err := a.warehouseReady(ctx); err != nil {
 		return problem.Unavailable(err, "The warehouse does not answer.")
 	}
 	return nil

@@ -1,15 +1,12 @@
 package app_test
 
 import (
-	"encoding/hex"
-	"fmt"
 	"io"
 	"io/fs"
 	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,7 +16,8 @@ import (
 	"peerlens/internal/app"
 	"peerlens/internal/apptest"
 	"peerlens/internal/engine"
-	"peerlens/internal/warehouse"
+	"peerlens/internal/fleet"
+	"peerlens/internal/secrets"
 )
 
 func TestMain(m *testing.M) { apptest.Main(m) }
@@ -73,31 +71,21 @@ func TestPartsOfDifferentInstallationsAreRefused(t *testing.T) {
 }
 
 func TestOwnClickHouse(t *testing.T) {
-	dir, password := t.TempDir(), hex.EncodeToString([]byte("a password"))
-	own, err := engine.Open(t.Context(), engine.Options{
-		Dir: dir, Database: "own", ReaderTables: warehouse.ReaderTables,
-		WriterPassword: password, ReaderPassword: password, PlatformPassword: password, Log: slog.New(slog.DiscardHandler),
-	})
+	data := t.TempDir()
+	keys, err := secrets.Open(filepath.Join(data, "master.key"))
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, own.Close()) })
-	port, err := os.ReadFile(filepath.Join(dir, "port"))
-	require.NoError(t, err)
-	url := func(user string) string {
-		return fmt.Sprintf("http://%s:%s@127.0.0.1:%s/own", user, password, strings.TrimSpace(string(port)))
-	}
-	s := apptest.Start(t, func(s *apptest.Setup) {
-		s.ClickHouse, s.ClickHouseReader = url(engine.WriterUser), url(engine.ReaderUser)
-	})
+	unguarded := apptest.StartClickHouse(t, keys, func(o *engine.Options) { o.ReaderTables, o.SharedTables = nil, o.ReaderTables })
+	_, err = app.Open(t.Context(), app.Options{Data: data, ClickHouse: unguarded.URL, Now: time.Now, Log: slog.New(slog.DiscardHandler)})
+	require.ErrorContains(t, err, "row filter")
+	assert.NotContains(t, err.Error(), fleet.Password(keys, engine.WriterUser))
+
+	require.NoError(t, os.Remove(filepath.Join(data, "control.db")))
+	own := apptest.StartClickHouse(t, keys)
+	s := apptest.Start(t, func(s *apptest.Setup) { s.Data, s.ClickHouse = data, own.URL })
 	n := s.Tenant(t, "free")
 	n.Send(apptest.Event("offer.viewed", time.Now()))
 	assert.Equal(t, 1, n.Count())
 	assert.NoDirExists(t, filepath.Join(s.Data, "engine"))
-
-	unguarded := s.Options
-	unguarded.ClickHouseReader = url(engine.WriterUser)
-	_, err = app.Open(t.Context(), unguarded)
-	require.ErrorContains(t, err, "row filter")
-	assert.NotContains(t, err.Error(), password)
 }
 
 func TestConfiguration(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 // Backup copies the installation into dir while it runs, and records that on the platform's chain.
 func (a *App) Backup(ctx context.Context, dir string) (backup.Manifest, error) {
 	m, err := backup.Take(ctx, backup.Source{
-		DB: a.DB, Warehouse: a.Warehouse, Audit: a.Audit, Journal: a.Journal, Exclusively: a.Pipeline.Exclusively,
+		DB: a.DB, Fleet: a.Fleet, Audit: a.Audit, Journal: a.Journal,
 		Data: a.Data, ControlFile: controlFile, Files: []string{secretFile, "config.yaml"},
 	}, dir)
 	record := auth.Command().Record("backup")

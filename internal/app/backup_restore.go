@@ -20,6 +20,8 @@ type Restoring struct {
 	From string
 	// AcceptErasedData goes on without the whole journal, so what was erased after the backup comes back.
 	AcceptErasedData bool
+	// Placements gives a new URL for each placement that has a server of its own, but main.
+	Placements map[string]string
 }
 
 // Restored is what a restore did.
@@ -35,6 +37,9 @@ type Restored struct {
 func Restore(ctx context.Context, o Options, r Restoring) (done Restored, err error) {
 	b, err := backup.Open(ctx, r.From)
 	if err != nil {
+		return done, err
+	}
+	if err := b.CheckAddresses(r.Placements); err != nil {
 		return done, err
 	}
 	keys, err := secrets.Open(filepath.Join(b.Dir, secretFile))
@@ -56,7 +61,7 @@ func Restore(ctx context.Context, o Options, r Restoring) (done Restored, err er
 	control, err := openControl(ctx, o)
 	if err == nil {
 		a := newApp(control)
-		err = errors.Join(a.restore(ctx, b, &done), a.Close())
+		err = errors.Join(a.restore(ctx, b, r.Placements, &done), a.Close())
 	}
 	if err != nil {
 		return done, fmt.Errorf("the restore did not finish; empty %s before the next try: %w", o.Data, err)
@@ -64,18 +69,19 @@ func Restore(ctx context.Context, o Options, r Restoring) (done Restored, err er
 	return done, backup.Finish(o.Data)
 }
 
-func (a *App) restore(ctx context.Context, b backup.Backup, done *Restored) error {
-	logins, err := a.openWarehouse(ctx)
-	if err != nil {
-		return err
+func (a *App) restore(ctx context.Context, b backup.Backup, urls map[string]string, done *Restored) error {
+	for name, url := range urls {
+		if _, err := a.DB.Exec(ctx, `UPDATE placements SET address = $2 WHERE name = $1`, name, a.Keys.Seal(name, url)); err != nil {
+			return err
+		}
 	}
 	for _, step := range []func(context.Context) error{
-		func(ctx context.Context) error { return b.Fill(ctx, a.Warehouse) },
-		func(ctx context.Context) error { return a.Warehouse.Claim(ctx, a.installation()) },
-		func(ctx context.Context) error { return a.start(ctx, logins) },
+		a.openFleet,
+		func(ctx context.Context) error { return b.Fill(ctx, a.Fleet) },
+		a.start,
 		// Waiting batches get their numbers before the skip, since partners may have had their events.
 		func(ctx context.Context) error { return a.Pipeline.Drain(ctx) },
-		func(ctx context.Context) error { return backup.SkipSequence(ctx, a.DB) },
+		a.skipSequence,
 		a.remakeAllExports,
 		func(ctx context.Context) error { return a.replayJournal(ctx, done) },
 		func(ctx context.Context) error { return a.Gold().Settle(ctx) },
@@ -91,6 +97,20 @@ func (a *App) restore(ctx context.Context, b backup.Backup, done *Restored) erro
 	record := auth.Command().Record("restore")
 	record.Detail = map[string]any{"taken_at": done.TakenAt, "journal_entries": done.Replayed, "whole_journal": done.WholeJournal}
 	return a.Audit.Append(ctx, record)
+}
+
+func (a *App) skipSequence(ctx context.Context) error {
+	last, err := backup.SkipSequence(ctx, a.DB)
+	if err != nil {
+		return err
+	}
+	return a.Fleet.Each(ctx, func(placement string) error {
+		site, err := a.Fleet.Open(ctx, placement)
+		if err != nil {
+			return err
+		}
+		return a.Pipeline.Advance(ctx, site, last)
+	})
 }
 
 // remakeAllExports has the server make the stored export files again, since a backup leaves them out.

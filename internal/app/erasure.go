@@ -8,7 +8,7 @@ import (
 func (a *App) newErasure() *erasure.Service {
 	return &erasure.Service{
 		DB: a.DB, Auth: a.Auth, Keys: a.Keys, Journal: a.Journal, Policies: a.Policies,
-		Warehouse: a.Warehouse, Pipeline: a.Pipeline, Rewrite: a.Rewrite, Webhook: a.Webhook,
+		Fleet: a.Fleet, Pipeline: a.Pipeline, Rewrite: a.Rewrite, Webhook: a.Webhook,
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // Gold returns the keeper of the rollups.
-func (a *App) Gold() gold.Keeper { return gold.Keeper{DB: a.DB, Warehouse: a.Warehouse, Log: a.Log} }
+func (a *App) Gold() gold.Keeper { return gold.Keeper{DB: a.DB, Fleet: a.Fleet, Log: a.Log} }
 
 func (a *App) goldJobs() []store.Job { return a.Gold().Jobs() }
 

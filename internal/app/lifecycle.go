@@ -7,8 +7,8 @@ import (
 
 func (a *App) newLifecycle() *lifecycle.Service {
 	return &lifecycle.Service{
-		DB: a.DB, Auth: a.Auth, Journal: a.Journal, Warehouse: a.Warehouse, Pipeline: a.Pipeline, Gold: a.Gold(), Log: a.Log,
-		RemakeFiles: a.Bulk.Remake, SweepFiles: a.Bulk.Sweep, SyncStar: a.Star().Sync, CloseBills: a.Billing.CloseAccount,
+		DB: a.DB, Auth: a.Auth, Journal: a.Journal, Fleet: a.Fleet, Pipeline: a.Pipeline, Gold: a.Gold(), Log: a.Log,
+		RemakeFiles: a.Bulk.Remake, SweepFiles: a.Bulk.Sweep, SyncStar: a.Star().SyncAt, CloseBills: a.Billing.CloseAccount,
 	}
 }
 

@@ -22,12 +22,11 @@ import (
 
 // Options say where an installation lives. Every command takes them, and the tags make them flags.
 type Options struct {
-	Data             string         `default:"peerlens-data" type:"path" placeholder:"DIR" help:"Folder for the data, the secrets and config.yaml."`
-	ClickHouse       string         `name:"clickhouse" placeholder:"URL" help:"Your own ClickHouse, as http(s)://user:password@host:port/database. By default one is started for you."`
-	ClickHouseReader string         `name:"clickhouse-reader" placeholder:"URL" help:"With --clickhouse: the same database, as the read-only user that has the row policies."`
-	EngineLibrary    string         `type:"path" placeholder:"FILE" help:"A copy of libchdb.so, so that nothing is fetched."`
-	Tombstones       string         `type:"path" placeholder:"FILE" help:"The journal of erasures and deletions that a restore applies again. Best on another disk; by default in the data folder."`
-	WebhookAllow     []netip.Prefix `placeholder:"CIDR" help:"Private ranges that tenants' webhooks and S3 endpoints may reach."`
+	Data          string         `default:"peerlens-data" type:"path" placeholder:"DIR" help:"Folder for the data, the secrets and config.yaml."`
+	ClickHouse    string         `name:"clickhouse" placeholder:"URL" help:"Your own ClickHouse, as http(s)://user:password@host:port/database. By default one is started for you."`
+	EngineLibrary string         `type:"path" placeholder:"FILE" help:"A copy of libchdb.so, so that nothing is fetched."`
+	Tombstones    string         `type:"path" placeholder:"FILE" help:"The journal of erasures and deletions that a restore applies again. Best on another disk; by default in the data folder."`
+	WebhookAllow  []netip.Prefix `placeholder:"CIDR" help:"Private ranges that tenants' webhooks and S3 endpoints may reach."`
 
 	StripeOptions
 

@@ -12,7 +12,7 @@ import (
 // newRewrite is where a further place that holds events' values joins, as one of Layers.
 func (a *App) newRewrite() *rewrite.Service {
 	return &rewrite.Service{
-		DB: a.DB, Auth: a.Auth, Warehouse: a.Warehouse, Pipeline: a.Pipeline, Policies: a.Policies, Gold: a.Gold(),
+		DB: a.DB, Auth: a.Auth, Fleet: a.Fleet, Pipeline: a.Pipeline, Policies: a.Policies, Gold: a.Gold(),
 		Layers: []rewrite.Layer{a.remakeExports},
 	}
 }

@@ -2,81 +2,93 @@ package app
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
 
 	"peerlens/internal/engine"
-	"peerlens/internal/store"
+	"peerlens/internal/fleet"
+	"peerlens/internal/problem"
+	"peerlens/internal/secrets"
 	"peerlens/internal/warehouse"
 )
 
-const database = "peerlens"
+// EngineDatabase is the name of the built-in engine's database.
+const EngineDatabase = "peerlens"
 
-// logins are the ways into the warehouse.
-type logins struct{ writer, reader, platform warehouse.Endpoint }
-
-// openWarehouse connects as the writer, and returns every login.
-func (a *App) openWarehouse(ctx context.Context) (l logins, err error) {
-	if l, err = a.findWarehouse(ctx); err != nil {
-		return l, err
-	}
-	if a.Warehouse, err = warehouse.Open(ctx, l.writer); err != nil {
-		return l, err
-	}
-	a.closers = append(a.closers, a.Warehouse.Close)
-	return l, nil
-}
-
-// findWarehouse returns the operator's own ClickHouse, or else starts the engine.
-func (a *App) findWarehouse(ctx context.Context) (l logins, err error) {
-	if (a.ClickHouse == "") != (a.ClickHouseReader == "") {
-		return l, errors.New("--clickhouse and --clickhouse-reader go together: reads use a login of their own, under a row policy")
-	}
-	if a.ClickHouse != "" {
-		writer := warehouse.Endpoint{URL: a.ClickHouse}
-		return logins{writer, warehouse.Endpoint{URL: a.ClickHouseReader}, writer}, nil
-	}
-	password := a.enginePassword
-	a.Engine, err = engine.Open(ctx, engine.Options{
-		Dir: filepath.Join(a.Data, "engine"), Library: a.EngineLibrary, Progress: a.Progress, Log: a.Log,
-		Database: database, ReaderTables: warehouse.ReaderTables, SharedTables: warehouse.SharedTables,
-		WriterPassword: password(engine.WriterUser), ReaderPassword: password(engine.ReaderUser), PlatformPassword: password(engine.PlatformUser),
-		BITables: warehouse.StarTables, BIPassword: password(engine.BIUser),
-	})
-	if err != nil {
-		return l, err
-	}
-	a.closers = append(a.closers, a.Engine.Close)
-	login := func(user string) warehouse.Endpoint {
-		return warehouse.Endpoint{URL: fmt.Sprintf("http://%s:%s@localhost/%s", user, password(user), database), Dial: a.Engine.Dial}
-	}
-	return logins{login(engine.WriterUser), login(engine.ReaderUser), login(engine.PlatformUser)}, nil
-}
-
-func (a *App) enginePassword(user string) string {
-	return hex.EncodeToString(a.Keys.Key("engine", user))
-}
-
-// bindWarehouse refuses a warehouse that is not this installation's, as when one command lacks --clickhouse.
-// Events acknowledged into it would never be seen again.
-func (a *App) bindWarehouse(ctx context.Context) error {
-	bound, err := store.Setting(ctx, a.DB, "warehouse")
-	if err != nil {
-		return err
-	}
-	owner, err := a.Warehouse.Installation(ctx)
-	switch {
+// openFleet finds the placement main, which is the operator's own ClickHouse or else the engine, which it starts.
+// Once main has been removed there is neither, and every placement has its address in the control database.
+func (a *App) openFleet(ctx context.Context) error {
+	config := fleet.Config{DB: a.DB, Keys: a.Keys, Log: a.Log, Installation: a.installation(), Main: warehouse.Endpoint{URL: a.ClickHouse}}
+	_, err := fleet.Find(ctx, a.DB, fleet.Main)
+	switch removed := err != nil && problem.From(err).Status == http.StatusNotFound; {
+	case removed && a.ClickHouse != "":
+		return errors.New("--clickhouse names the placement main, which has been removed; leave it out")
+	case removed:
 	case err != nil:
 		return err
-	case owner == "" && bound == "":
-		if err := a.Warehouse.Claim(ctx, a.installation()); err != nil {
+	case a.ClickHouse == "":
+		options := EngineOptions(a.Keys, filepath.Join(a.Data, "engine"))
+		options.Library, options.Progress, options.Log = a.EngineLibrary, a.Progress, a.Log
+		if a.Engine, err = engine.Open(ctx, options); err != nil {
 			return err
 		}
-	case owner != a.installation():
-		return errors.New("this ClickHouse database is not the one that the data folder belongs to; give every command the same --data and --clickhouse")
+		a.closers = append(a.closers, a.Engine.Close)
+		config.Main = warehouse.Endpoint{
+			URL: fmt.Sprintf("http://%s:%s@localhost/%s", engine.WriterUser, options.WriterPassword, EngineDatabase), Dial: a.Engine.Dial,
+		}
 	}
-	_, err = a.DB.SetOnce(ctx, "warehouse", "bound")
+	a.Fleet = fleet.New(config)
+	a.closers = append(a.closers, a.Fleet.Close)
+	return nil
+}
+
+// EngineOptions returns the users and tables of an engine that serves the installation with those keys.
+func EngineOptions(keys *secrets.Keyring, dir string) engine.Options {
+	o := engine.Options{
+		Dir: dir, ReaderTables: warehouse.ReaderTables, SharedTables: warehouse.SharedTables, BITables: warehouse.StarTables,
+		WriterPassword: fleet.Password(keys, engine.WriterUser), ReaderPassword: fleet.Password(keys, engine.ReaderUser),
+		PlatformPassword: fleet.Password(keys, engine.PlatformUser), BIPassword: fleet.Password(keys, engine.BIUser),
+	}
+	for slot := range warehouse.Slots + 1 {
+		o.Databases = append(o.Databases, warehouse.SlotDatabase(EngineDatabase, slot))
+	}
+	return o
+}
+
+// proveMain opens the placement main, so that a wrong flag or a missing row filter stops the start.
+// The others open when they are needed, since one that is down must not stop the rest.
+func (a *App) proveMain(ctx context.Context) error {
+	if a.Fleet.Main.URL == "" {
+		return nil
+	}
+	return a.Query.Ping(ctx, fleet.Main)
+}
+
+// warehouseReady reports whether any placement answers. A load balancer that dropped every server
+// for one placement would take the other placements' tenants down too.
+func (a *App) warehouseReady(ctx context.Context) error {
+	names, err := fleet.Names(ctx, a.DB)
+	if err != nil {
+		return err
+	}
+	answers := make(chan error, len(names))
+	for _, name := range names {
+		go func() { answers <- a.pingPlacement(ctx, name) }()
+	}
+	for range names {
+		if err = <-answers; err == nil {
+			break
+		}
+	}
 	return err
+}
+
+func (a *App) pingPlacement(ctx context.Context, name string) error {
+	site, err := a.Fleet.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(site.Ping(ctx), a.Query.Ping(ctx, name))
 }

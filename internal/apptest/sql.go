@@ -2,7 +2,6 @@ package apptest
 
 import (
 	"context"
-	"encoding/hex"
 	"io"
 	"net"
 	"net/http"
@@ -11,17 +10,32 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"peerlens/internal/engine"
+	"peerlens/internal/fleet"
+	"peerlens/internal/secrets"
 )
 
 // SQL runs a statement on the engine as the writer, behind the product's back, and returns its tab-separated output.
 func (s *Server) SQL(t T, statement string) string {
 	t.Helper()
+	return runSQL(t, s.Engine, s.Keys, statement)
+}
+
+// Main returns the writer's connection to the placement main.
+func (s *Server) Main(t T) fleet.Site {
+	t.Helper()
+	site, err := s.Fleet.Open(context.Background(), fleet.Main)
+	require.NoError(t, err)
+	return site
+}
+
+func runSQL(t T, e *engine.Engine, keys *secrets.Keyring, statement string) string {
+	t.Helper()
 	request, err := http.NewRequest(http.MethodPost, "http://localhost/?database=peerlens", strings.NewReader(statement))
 	require.NoError(t, err)
-	request.SetBasicAuth(engine.WriterUser, hex.EncodeToString(s.Keys.Key("engine", engine.WriterUser)))
+	request.SetBasicAuth(engine.WriterUser, fleet.Password(keys, engine.WriterUser))
 	transport := &http.Transport{
 		DisableKeepAlives: true,
-		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return s.Engine.Dial(ctx) },
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return e.Dial(ctx) },
 	}
 	response, err := transport.RoundTrip(request)
 	require.NoError(t, err)

@@ -6,7 +6,7 @@
 // the batches that were still waiting, as it does after a crash.
 //
 // A backup is a flat folder: the files of the data folder under their own names, one compressed file for
-// each table, and a manifest, which is written last.
+// each table of each placement, and a manifest, which is written last.
 package backup
 
 import (
@@ -37,11 +37,20 @@ type Manifest struct {
 	// TakenAt is when the backup began. It holds everything that was acknowledged before then.
 	TakenAt time.Time `json:"taken_at"`
 	// Events counts silver's rows, and so not the events that were waiting for the loader.
-	Events uint64 `json:"events"`
+	Events     uint64      `json:"events"`
+	Placements []Placement `json:"placements"`
 	// Schema names the migrations of both stores.
 	Schema  []string        `json:"schema"`
 	Journal JournalMark     `json:"journal"`
 	Files   map[string]File `json:"files"`
+}
+
+// Placement is one of the backup's placements, and how many of Events it holds.
+type Placement struct {
+	Name string `json:"name"`
+	// Server is Name, unless this is a dedicated database on another placement's server.
+	Server string `json:"server"`
+	Events uint64 `json:"events"`
 }
 
 // File is the size and checksum of one of a backup's files.

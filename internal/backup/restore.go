@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/klauspost/compress/zstd"
 
+	"peerlens/internal/fleet"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
 )
@@ -24,7 +25,7 @@ func CheckFinished(data string) error {
 	if !missing(filepath.Join(data, restoringMark)) {
 		return fmt.Errorf("%s holds a restore that has not finished; if it was interrupted, empty the folder and restore again", data)
 	}
-	if !missing(filepath.Join(data, "silver"+tableSuffix)) {
+	if !missing(filepath.Join(data, manifestFile)) {
 		return fmt.Errorf("%s is a backup and no data folder; use 'peerlens restore'", data)
 	}
 	return nil
@@ -52,46 +53,75 @@ func Finish(data string) error {
 	return errors.Join(os.Remove(filepath.Join(data, restoringMark)), syncPath(data))
 }
 
-// Fill copies the tables into a warehouse, which must be empty.
-func (b Backup) Fill(ctx context.Context, w *warehouse.Warehouse) error {
-	tables, err := w.CopiedTables(ctx)
-	if err != nil {
-		return err
+// CheckAddresses refuses URLs, by placement, unless there is exactly one for each server but main's.
+func (b Backup) CheckAddresses(urls map[string]string) error {
+	var wanted []string
+	for _, p := range b.Placements {
+		if p.Server == p.Name && p.Name != fleet.Main {
+			wanted = append(wanted, p.Name)
+		}
 	}
-	if err := requireEmpty(ctx, w, tables); err != nil {
-		return err
+	if slices.Sort(wanted); !slices.Equal(wanted, slices.Sorted(maps.Keys(urls))) {
+		return fmt.Errorf("give --placement NAME=URL, with a new and empty ClickHouse database, for exactly these placements: %q", wanted)
 	}
-	for name := range b.Files {
-		if table, ok := strings.CutSuffix(name, tableSuffix); ok {
-			if err := b.fillTable(ctx, w, table, tables); err != nil {
-				return err
+	return nil
+}
+
+// Fill copies the tables into the fleet's placements, which must all be empty.
+func (b Backup) Fill(ctx context.Context, f *fleet.Fleet) error {
+	// All are looked at before any is opened. A live one would open, since it has the same mark.
+	for _, step := range []func(context.Context, *fleet.Fleet, Placement) error{requireUnused, b.fillPlacement} {
+		for _, p := range b.Placements {
+			if err := step(ctx, f, p); err != nil {
+				return fmt.Errorf("placement %s: %w", p.Name, err)
 			}
 		}
 	}
-	events, err := w.CountRows(ctx, "silver")
-	if err == nil && events != b.Events {
-		err = fmt.Errorf("the backup should hold %d events, and gave %d", b.Events, events)
+	return nil
+}
+
+func requireUnused(ctx context.Context, f *fleet.Fleet, p Placement) (err error) {
+	placement, err := fleet.Find(ctx, f.DB, p.Name)
+	if err != nil {
+		return err
+	}
+	logins, err := f.Logins(placement)
+	if err != nil {
+		return err
+	}
+	w, err := warehouse.Open(ctx, logins.Writer)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, w.Close()) }()
+	tables, err := w.CopiedTables(ctx)
+	if err == nil && len(tables) > 0 {
+		err = errors.New("the ClickHouse database is not empty; name a new one")
 	}
 	return err
 }
 
-func requireEmpty(ctx context.Context, w *warehouse.Warehouse, tables []string) error {
-	owner, err := w.Installation(ctx)
-	var rows uint64
-	for i := 0; err == nil && rows == 0 && i < len(tables); i++ {
-		rows, err = w.CountRows(ctx, tables[i])
+func (b Backup) fillPlacement(ctx context.Context, f *fleet.Fleet, p Placement) error {
+	site, err := f.Open(ctx, p.Name)
+	if err != nil {
+		return err
 	}
-	if err == nil && (owner != "" || rows > 0) {
-		err = errors.New("the ClickHouse database is not empty; name a new one with --clickhouse")
+	tables, err := site.CopiedTables(ctx)
+	for i := 0; err == nil && i < len(tables); i++ {
+		err = b.fillTable(ctx, site, tables[i])
+	}
+	if err != nil {
+		return err
+	}
+	events, err := site.CountRows(ctx, "silver")
+	if err == nil && events != p.Events {
+		err = fmt.Errorf("the backup should hold %d events, and gave %d", p.Events, events)
 	}
 	return err
 }
 
-func (b Backup) fillTable(ctx context.Context, w *warehouse.Warehouse, table string, known []string) error {
-	if !slices.Contains(known, table) {
-		return fmt.Errorf("the backup holds the table %q, which the warehouse lacks", table)
-	}
-	file, err := os.Open(filepath.Join(b.Dir, table+tableSuffix))
+func (b Backup) fillTable(ctx context.Context, site fleet.Site, table string) error {
+	file, err := os.Open(filepath.Join(b.Dir, site.Placement+"."+table+tableSuffix))
 	if err != nil {
 		return err
 	}
@@ -101,34 +131,18 @@ func (b Backup) fillTable(ctx context.Context, w *warehouse.Warehouse, table str
 		return err
 	}
 	defer rows.Close()
-	return w.CopyIn(ctx, table, rows)
+	return site.CopyIn(ctx, table, rows)
 }
 
-// SkipSequence moves the sequence numbers past any that the lost installation can have handed out.
-// The loader must be running, with nothing left to load.
+// SkipSequence moves the sequence numbers past any that the lost installation can have handed out, and returns the last.
 //
-// The next number is the time in microseconds. No installation stores a million events a second for long, so
-// that is above the lost one's, even if that was itself restored from this same backup.
-func SkipSequence(ctx context.Context, db *store.DB) error {
-	// A number that the loader did not load itself makes it write out its index of seen ids.
-	// The index can then jump along, and no later start has to search the gap.
-	if _, err := db.Exec(ctx, `UPDATE loader_state SET claimed_seq = claimed_seq + 1, loaded_seq = loaded_seq + 1`); err != nil {
-		return err
-	}
-	for {
-		behind, err := store.Get[int64](ctx, db, `SELECT loaded_seq - seen_seq FROM loader_state`)
-		if err != nil {
-			return err
-		}
-		if behind == 0 {
-			break
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
-	next := db.Now().UnixMicro()
-	moved, err := db.Exec(ctx, `UPDATE loader_state SET claimed_seq = $1, loaded_seq = $1, seen_seq = $1 WHERE claimed_seq < $1`, next)
+// That is the time in microseconds. No installation stores a million events a second for long, so
+// it is above the lost one's, even if that was itself restored from this same backup.
+func SkipSequence(ctx context.Context, db *store.DB) (uint64, error) {
+	last := uint64(db.Now().UnixMicro())
+	moved, err := db.Exec(ctx, `UPDATE sequence SET last_seq = $1 WHERE last_seq < $1`, last)
 	if err == nil && moved == 0 {
 		err = errors.New("this machine's clock is behind the backup; set it, and restore again")
 	}
-	return err
+	return last, err
 }

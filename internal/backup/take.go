@@ -3,13 +3,16 @@ package backup
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 
 	"peerlens/internal/audit"
+	"peerlens/internal/fleet"
 	"peerlens/internal/journal"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
@@ -20,12 +23,10 @@ const takingMark = "backup-unfinished"
 
 // Source is the installation to copy.
 type Source struct {
-	DB        *store.DB
-	Warehouse *warehouse.Warehouse
-	Audit     *audit.Log
-	Journal   journal.Journal
-	// Exclusively runs work while no process changes stored events.
-	Exclusively func(context.Context, func(context.Context) error) error
+	DB      *store.DB
+	Fleet   *fleet.Fleet
+	Audit   *audit.Log
+	Journal journal.Journal
 	// Data is the data folder, and ControlFile the database's name in it.
 	Data, ControlFile string
 	// Files name what else to copy from the data folder, if it is there.
@@ -60,7 +61,15 @@ func (s Source) take(ctx context.Context, dir string, m *Manifest) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.Exclusively(ctx, func(ctx context.Context) error { return s.copyStores(ctx, dir, m) }); err != nil {
+	names, err := fleet.Names(ctx, s.DB)
+	if err != nil {
+		return err
+	}
+	// A move holds its placements for as long as it copies.
+	if err := requireStill(ctx, s.DB, names); err != nil {
+		return err
+	}
+	if err := s.Fleet.Hold(ctx, names, func(ctx context.Context) error { return s.copyStores(ctx, dir, names, m) }); err != nil {
 		return err
 	}
 	if err := os.Remove(filepath.Join(dir, takingMark)); err != nil {
@@ -69,7 +78,20 @@ func (s Source) take(ctx context.Context, dir string, m *Manifest) (err error) {
 	return m.finish(dir)
 }
 
-func (s Source) copyStores(ctx context.Context, dir string, m *Manifest) (err error) {
+// requireStill refuses an installation in which a tenant's rows are in two places, or whose placements are not those named.
+func requireStill(ctx context.Context, db *store.DB, placements []string) error {
+	moving, err := store.Get[bool](ctx, db, `SELECT EXISTS (SELECT 1 FROM moves WHERE stage <> 'purging')`)
+	if err != nil {
+		return err
+	}
+	names, err := fleet.Names(ctx, db)
+	if err == nil && (moving || !slices.Equal(names, placements)) {
+		return fleet.ErrMoving
+	}
+	return err
+}
+
+func (s Source) copyStores(ctx context.Context, dir string, names []string, m *Manifest) (err error) {
 	var snapshot *store.DB
 	err = s.Audit.CopyCheckpoints(ctx, dir, func() (err error) {
 		snapshot, err = s.DB.Snapshot(ctx, filepath.Join(dir, s.ControlFile))
@@ -81,52 +103,75 @@ func (s Source) copyStores(ctx context.Context, dir string, m *Manifest) (err er
 	if err != nil {
 		return err
 	}
-	cut, err := store.Get[warehouse.Cut](ctx, snapshot,
-		`SELECT loaded_seq, (SELECT coalesce(max(id), '') FROM batches) AS last_batch FROM loader_state`)
+	if err := requireStill(ctx, snapshot, names); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := s.copyPlacement(ctx, dir, name, snapshot, m); err != nil {
+			return fmt.Errorf("placement %s: %w", name, err)
+		}
+	}
+	return detach(ctx, snapshot)
+}
+
+func (s Source) copyPlacement(ctx context.Context, dir, name string, snapshot *store.DB, m *Manifest) error {
+	placement, err := fleet.Find(ctx, snapshot, name)
 	if err != nil {
 		return err
 	}
-	if m.Events, err = s.Warehouse.CountEvents(ctx, cut); err != nil {
+	site, err := s.Fleet.Open(ctx, name)
+	if err != nil {
 		return err
 	}
-	if err := s.copyTables(ctx, dir, cut); err != nil {
+	cut, err := store.Get[warehouse.Cut](ctx, snapshot,
+		`SELECT loaded_seq, (SELECT coalesce(max(id), '') FROM batches) AS last_batch FROM loader_state WHERE placement = $1`, name)
+	if err != nil {
 		return err
 	}
-	return s.detach(ctx, snapshot, cut)
+	events, err := site.CountEvents(ctx, cut)
+	if err != nil {
+		return err
+	}
+	m.Events, m.Placements = m.Events+events, append(m.Placements, Placement{name, placement.Server, events})
+	if err := copyTables(ctx, dir, site, cut); err != nil {
+		return err
+	}
+	// Days may have left the index of seen ids before it was copied.
+	forgotten, err := store.Get[uint64](ctx, s.DB, `SELECT forgotten_seq FROM loader_state WHERE placement = $1`, name)
+	if err == nil {
+		_, err = snapshot.Exec(ctx, `UPDATE loader_state SET forgotten_seq = $2 WHERE placement = $1`, name, min(forgotten, cut.LoadedSeq))
+	}
+	return err
 }
 
-func (s Source) copyTables(ctx context.Context, dir string, cut warehouse.Cut) error {
-	tables, err := s.Warehouse.CopiedTables(ctx)
+func copyTables(ctx context.Context, dir string, site fleet.Site, cut warehouse.Cut) error {
+	tables, err := site.CopiedTables(ctx)
 	for i := 0; err == nil && i < len(tables); i++ {
-		err = writeFile(filepath.Join(dir, tables[i]+tableSuffix), func(file io.Writer) error {
+		err = writeFile(filepath.Join(dir, site.Placement+"."+tables[i]+tableSuffix), func(file io.Writer) error {
 			packer, err := zstd.NewWriter(file, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
 			if err != nil {
 				return err
 			}
-			return errors.Join(s.Warehouse.CopyOut(ctx, tables[i], cut, packer), packer.Close())
+			return errors.Join(site.CopyOut(ctx, tables[i], cut, packer), packer.Close())
 		})
 	}
 	return err
 }
 
-// detach takes out of the snapshot what speaks of things that the backup lacks: processes, rollups,
-// and the days that left the index of seen ids before it was copied.
-func (s Source) detach(ctx context.Context, snapshot *store.DB, cut warehouse.Cut) error {
-	forgotten, err := store.Get[uint64](ctx, s.DB, `SELECT forgotten_seq FROM loader_state`)
-	if err != nil {
-		return err
-	}
+// detach takes out of the snapshot what speaks of things that the backup lacks: processes, rollups and databases.
+func detach(ctx context.Context, snapshot *store.DB) error {
 	return snapshot.Tx(ctx, func(tx *store.Tx) error {
 		for _, statement := range []string{
 			`DELETE FROM leases`,
 			`DELETE FROM gold_discards`,
 			`UPDATE gold_days SET build = 0, version = version + 1, own_version = version + 1, rest_until = 0`,
+			`DELETE FROM placements WHERE NOT ready`,
+			`UPDATE placements SET bound = FALSE, address = ''`,
 		} {
 			if _, err := tx.Exec(ctx, statement); err != nil {
 				return err
 			}
 		}
-		_, err := tx.Exec(ctx, `UPDATE loader_state SET forgotten_seq = $1`, min(forgotten, cut.LoadedSeq))
-		return err
+		return nil
 	})
 }

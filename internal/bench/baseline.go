@@ -73,7 +73,7 @@ type baseline struct {
 
 func measureBaseline(ctx context.Context, s settings) (r results, err error) {
 	password, dir := rand.Text(), filepath.Join(s.dir, "baseline")
-	e, err := engine.Open(ctx, engine.Options{Dir: dir, Database: "bare", WriterPassword: password, ReaderPassword: password, PlatformPassword: password})
+	e, err := engine.Open(ctx, engine.Options{Dir: dir, Databases: []string{"bare"}, WriterPassword: password, ReaderPassword: password, PlatformPassword: password})
 	if err != nil {
 		return r, err
 	}

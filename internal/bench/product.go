@@ -126,7 +126,7 @@ func (p *product) send(ctx context.Context, b batch) error {
 }
 
 func (p *product) drain(ctx context.Context) error {
-	return p.await(ctx, `SELECT (SELECT count(*) FROM batches WHERE first_seq = 0) + claimed_seq - loaded_seq FROM loader_state`)
+	return p.await(ctx, `SELECT count(*) FROM batches WHERE NOT loaded`)
 }
 
 const rollupsBehind = `SELECT (SELECT count(*) FROM gold_changes) + (SELECT count(*) FROM gold_days WHERE version > built_version)`

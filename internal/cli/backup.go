@@ -36,13 +36,14 @@ func (c *backupCommand) Run(e *env) error {
 }
 
 type restoreCommand struct {
-	Dir              string `arg:"" type:"path" help:"The backup's folder."`
-	AcceptErasedData bool   `help:"Go on without the whole --tombstones journal. What was erased or deleted after the backup comes back."`
+	Dir              string            `arg:"" type:"path" help:"The backup's folder."`
+	AcceptErasedData bool              `help:"Go on without the whole --tombstones journal. What was erased or deleted after the backup comes back."`
+	Placement        map[string]string `mapsep:" " placeholder:"NAME=URL" help:"A new, empty ClickHouse database for each placement that was added with --url."`
 	outputFlag
 }
 
 func (c *restoreCommand) Run(e *env) error {
-	done, err := app.Restore(e.ctx, e.options, app.Restoring{From: c.Dir, AcceptErasedData: c.AcceptErasedData})
+	done, err := app.Restore(e.ctx, e.options, app.Restoring{From: c.Dir, AcceptErasedData: c.AcceptErasedData, Placements: c.Placement})
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ type root struct {
 	Demo  demoCommand  `cmd:"" help:"Serve, with generated partners and live traffic."`
 	Serve serveCommand `cmd:"" help:"Serve the API and the console."`
 	accountCommands
+	placementCommands
 	rebuildCommands
 	starCommands
 	lifecycleCommands

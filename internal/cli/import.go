@@ -14,6 +14,7 @@ import (
 	"peerlens/ingest"
 	"peerlens/ingest/importer"
 	"peerlens/internal/app"
+	"peerlens/internal/fleet"
 	"peerlens/internal/store"
 )
 
@@ -63,7 +64,7 @@ func (c *importCommand) open(e *env, o *importer.Options) (control *app.Control,
 		if control, err = e.control(); err != nil {
 			return nil, err
 		}
-		o.Pipeline = ingest.NewPipeline(ingest.Config{DB: control.DB, Policies: control.Policies, Keys: control.Keys, Log: control.Log})
+		o.Pipeline = ingest.NewPipeline(fleet.New(fleet.Config{DB: control.DB, Keys: control.Keys, Log: control.Log}), control.Policies)
 	} else {
 		a, err := e.app()
 		if err != nil {

@@ -13,6 +13,7 @@ type tenantCommands struct {
 	List           tenantList           `cmd:"" help:"List the tenants."`
 	SetPlan        tenantSetPlan        `cmd:"" help:"Move a tenant to another plan. No data is destroyed."`
 	SetPeerGroup   tenantSetPeerGroup   `cmd:"" help:"Move a tenant to another peer group. Published benchmarks stay as they are."`
+	Move           tenantMove           `cmd:"" help:"Move a tenant's events to another placement."`
 	BenchmarkRules tenantBenchmarkRules `cmd:"" help:"Show or set how many tenants and events a benchmark needs."`
 }
 

@@ -35,10 +35,13 @@ func (o Options) validate() error {
 	if o.Dir == "" {
 		return errors.New("no folder is given")
 	}
+	if len(o.Databases) == 0 {
+		return errors.New("no database is given")
+	}
 	if o.WriterPassword == "" || o.ReaderPassword == "" || o.PlatformPassword == "" {
 		return errors.New("each user needs a password")
 	}
-	for _, name := range slices.Concat([]string{o.Database}, o.ReaderTables, o.SharedTables, o.BITables) {
+	for _, name := range slices.Concat(o.Databases, o.ReaderTables, o.SharedTables, o.BITables) {
 		if !plainName.MatchString(name) {
 			return fmt.Errorf("%q is not a plain database or table name", name)
 		}

@@ -36,7 +36,7 @@ const (
 var ErrDown = errors.New("the ClickHouse engine is not running")
 
 // Options configure an engine. Processes that share Dir must agree on the
-// database, the passwords and the tables.
+// databases, the passwords and the tables.
 type Options struct {
 	// Dir is the engine's own folder. Open creates it, for its owner only.
 	Dir string
@@ -45,8 +45,8 @@ type Options struct {
 	Library string
 	// Progress is told about fetching and unpacking the library. It may be nil.
 	Progress io.Writer
-	// Database is the database that holds ReaderTables.
-	Database string
+	// Databases may each hold ReaderTables, SharedTables and BITables. The first is the default of BIUser.
+	Databases []string
 	// The users' passwords. Only their SHA-256 is written to disk.
 	WriterPassword, ReaderPassword, PlatformPassword string
 	// ReaderTables are the tables that readers may select from. Each has a

@@ -46,7 +46,7 @@ func password(user string) string { return "secret-of-" + user }
 
 func options(dir string) Options {
 	return Options{
-		Dir: dir, Database: "shop", ReaderTables: []string{"events"},
+		Dir: dir, Databases: []string{"shop"}, ReaderTables: []string{"events"},
 		WriterPassword: password(WriterUser), ReaderPassword: password(ReaderUser), PlatformPassword: password(PlatformUser),
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // sift leaves out the batches of which silver holds every event, and none of them is a subject's.
 // Any other may hold what silver cannot tell: a repeat, a lost row, or an event that was never acknowledged.
-func (s *Service) sift(ctx context.Context, r warehouse.Rewrite, ids []string) ([]string, error) {
+func (s placed) sift(ctx context.Context, r warehouse.Rewrite, ids []string) ([]string, error) {
 	loaded, err := store.All[struct {
 		ID               string
 		FirstSeq, Events uint64
@@ -25,7 +25,7 @@ func (s *Service) sift(ctx context.Context, r warehouse.Rewrite, ids []string) (
 	for _, b := range loaded {
 		starts = append(starts, b.FirstSeq, b.FirstSeq+b.Events)
 	}
-	bystanders, err := s.Warehouse.CountBystanders(ctx, r, slices.Compact(starts), slices.Max(starts))
+	bystanders, err := s.site.CountBystanders(ctx, r, slices.Compact(starts), slices.Max(starts))
 	clean := map[string]bool{}
 	for _, b := range loaded {
 		clean[b.ID] = bystanders[b.FirstSeq] == b.Events
@@ -42,7 +42,7 @@ func oweSweep(ctx context.Context, tx *store.Tx, projectID string) error {
 }
 
 // sweep applies the project's tombstones and keys to those batches, once they must have landed.
-func (s *Service) sweep(ctx context.Context, projectID string) error {
+func (s placed) sweep(ctx context.Context, projectID string) error {
 	now := store.At(s.DB.Now())
 	due, err := store.All[struct {
 		TenantID     string
@@ -61,7 +61,7 @@ func (s *Service) sweep(ctx context.Context, projectID string) error {
 		return err
 	}
 	conformer := policy.NewConformer()
-	if err := s.Warehouse.RewriteBronze(ctx, warehouse.Rewrite{
+	if err := s.site.RewriteBronze(ctx, warehouse.Rewrite{
 		TenantID: due[0].TenantID, ProjectID: projectID, During: always, ReceivedFrom: due[0].ReceivedFrom,
 		Edit: func(e *event.Event) (bool, error) {
 			conformer.Event(e)

@@ -12,12 +12,12 @@ package erasure
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"peerlens/auth"
 	"peerlens/exports/webhook"
 	"peerlens/ingest"
+	"peerlens/internal/fleet"
 	"peerlens/internal/journal"
 	"peerlens/internal/policies"
 	"peerlens/internal/problem"
@@ -35,15 +35,15 @@ var always = warehouse.Stretch{From: 0, To: 7258118400000}
 
 // Service takes requests for erasures and rotations, and runs them.
 type Service struct {
-	DB        *store.DB
-	Auth      *auth.Service
-	Keys      *secrets.Keyring
-	Journal   journal.Journal
-	Policies  *policies.Cache
-	Warehouse *warehouse.Warehouse
-	Pipeline  *ingest.Pipeline
-	Rewrite   *rewrite.Service
-	Webhook   *webhook.Service
+	DB       *store.DB
+	Auth     *auth.Service
+	Keys     *secrets.Keyring
+	Journal  journal.Journal
+	Policies *policies.Cache
+	Fleet    *fleet.Fleet
+	Pipeline *ingest.Pipeline
+	Rewrite  *rewrite.Service
+	Webhook  *webhook.Service
 }
 
 // Jobs returns the background work.
@@ -69,18 +69,32 @@ func (s *Service) Settle(ctx context.Context) error {
 
 // advance takes each project's work one step further, and reports whether there was any.
 func (s *Service) advance(ctx context.Context) (busy bool, err error) {
-	projects, err := store.All[string](ctx, s.DB, `SELECT project_id FROM erasures WHERE finished_at = 0
+	projects, err := store.All[store.Project](ctx, s.DB, store.SelectProjects+`WHERE p.id IN (SELECT project_id FROM erasures WHERE finished_at = 0
 		UNION SELECT project_id FROM rotations WHERE status <> 'done'
-		UNION SELECT project_id FROM bronze_sweeps WHERE due_at <= $1`, store.At(s.DB.Now()))
-	for _, id := range projects {
-		err = errors.Join(err, s.Pipeline.Exclusively(ctx, func(ctx context.Context) error {
-			if err := errors.Join(s.rotate(ctx, id), s.erase(ctx, id), s.sweep(ctx, id)); err != nil {
-				return err
-			}
-			return s.finishPurged(ctx, id)
-		}))
+		UNION SELECT project_id FROM bronze_sweeps WHERE due_at <= $1)`, store.At(s.DB.Now()))
+	for _, project := range projects {
+		err = errors.Join(err, fleet.UnlessMoving(s.Fleet.ExclusivelyFor(ctx, project.TenantID, func(ctx context.Context, site fleet.Site) error {
+			return placed{s, site}.step(ctx, project.ID)
+		})))
 	}
 	return len(projects) > 0, err
+}
+
+// placed is the service at the placement of one project, under that placement's lease.
+type placed struct {
+	*Service
+	site fleet.Site
+}
+
+func (s placed) step(ctx context.Context, projectID string) error {
+	if err := errors.Join(s.rotate(ctx, projectID), s.erase(ctx, projectID), s.sweep(ctx, projectID)); err != nil {
+		return err
+	}
+	return s.finishPurged(ctx, projectID)
+}
+
+func (s placed) drain(ctx context.Context) error {
+	return s.Pipeline.DrainPlacement(ctx, s.site.Placement)
 }
 
 // Replay applies an entry of the journal that a restored backup lacks, and passes over those of other kinds.
@@ -99,18 +113,12 @@ func (s *Service) Replay(ctx context.Context, entry journal.Entry) error {
 const detachedWarning = "The operator must attach or drop the warehouse's detached parts, which may hold old values."
 
 // finishPurged ends the work whose replaced parts have left the disk.
-func (s *Service) finishPurged(ctx context.Context, projectID string) error {
-	if detached, err := s.Warehouse.ClearDetached(ctx); err != nil {
-		return err
-	} else if detached > 0 {
+func (s placed) finishPurged(ctx context.Context, projectID string) error {
+	purged, err := s.site.Purged(ctx)
+	if errors.Is(err, warehouse.ErrDetached) {
 		return s.awaitOperator(ctx, projectID)
-	}
-	onDisk, err := s.Warehouse.ReplacedParts(ctx)
-	if err != nil {
+	} else if err != nil {
 		return err
-	}
-	purged := func(replaced store.JSON[[]string]) bool {
-		return !slices.ContainsFunc(onDisk, func(part string) bool { return slices.Contains(replaced.V, part) })
 	}
 	return errors.Join(s.finishErasures(ctx, projectID, purged), s.finishRotation(ctx, projectID, purged))
 }

@@ -17,6 +17,7 @@ import (
 	"peerlens/ingest"
 	"peerlens/internal/apptest"
 	"peerlens/internal/event"
+	"peerlens/internal/fleet"
 	"peerlens/internal/privacy"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
@@ -111,7 +112,7 @@ func TestRequestsUnderWay(t *testing.T) {
 
 	// A write that had passed its last look at the policy lands after the erasure is done.
 	stalled.ID, stalled.OccurredAt = "stalled", at.UnixMilli()
-	require.NoError(t, s.Warehouse.AppendBronze(t.Context(), []warehouse.Batch{{
+	require.NoError(t, s.Main(t).AppendBronze(t.Context(), []warehouse.Batch{{
 		ID: "stalled", TenantID: n.TenantID, ProjectID: n.ProjectID, ReceivedAt: stalled.IngestedAt, Events: []*event.Event{&stalled},
 	}}))
 	_, err = s.DB.Exec(t.Context(), `INSERT INTO batches (id, tenant_id, project_id, received_at, events, bytes) VALUES ('stalled', $1, $2, $3, 1, 1)`,
@@ -131,7 +132,7 @@ func TestAnInterruptedPassGivesTheSameSessionsAndCounts(t *testing.T) {
 	n.Send(search("a", at, "annabel", "visit-of-ann", "purple heron"), search("b", at, "", "visit-of-ann", "purple heron"))
 	// With gold away, the pass fails after it has changed bronze and silver.
 	var id string
-	require.NoError(t, s.Pipeline.Exclusively(t.Context(), func(context.Context) error {
+	require.NoError(t, s.Fleet.Hold(t.Context(), []string{fleet.Main}, func(context.Context) error {
 		id = request(n, "actor_id", "annabel")
 		s.SQL(t, "RENAME TABLE gold TO gold_away")
 		return nil

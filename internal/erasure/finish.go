@@ -23,7 +23,7 @@ type notice struct {
 	RequestedAt      store.Time `json:"requestedAt"`
 }
 
-func (s *Service) finishErasures(ctx context.Context, projectID string, purged func(store.JSON[[]string]) bool) error {
+func (s *Service) finishErasures(ctx context.Context, projectID string, purged func([]string) bool) error {
 	erasures, err := s.pending(ctx, projectID, rewrite.Purging, rewrite.Purging)
 	if err != nil || len(erasures) == 0 {
 		return err
@@ -33,7 +33,7 @@ func (s *Service) finishErasures(ctx context.Context, projectID string, purged f
 		return err
 	}
 	for _, e := range erasures {
-		if purged(e.ReplacedParts) {
+		if purged(e.ReplacedParts.V) {
 			if err := s.DB.Tx(ctx, func(tx *store.Tx) error { return s.finish(ctx, tx, policy, e) }); err != nil {
 				return err
 			}

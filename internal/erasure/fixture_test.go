@@ -76,7 +76,7 @@ func totals(n apptest.Tenant, metrics ...string) JSON {
 func bronze(t *testing.T, n apptest.Tenant) (events []event.Event) {
 	t.Helper()
 	ids := strings.Fields(n.Server.SQL(t, "SELECT DISTINCT batch_id FROM bronze WHERE project_id = '"+n.ProjectID+"' ORDER BY batch_id"))
-	batches, err := n.Server.Warehouse.ReadBronze(t.Context(), ids)
+	batches, err := n.Server.Main(t).ReadBronze(t.Context(), ids)
 	require.NoError(t, err)
 	for _, id := range ids {
 		for _, e := range batches[id].Events {

@@ -73,7 +73,7 @@ func (s *Service) save(ctx context.Context, tx *store.Tx, e *pending) error {
 
 // pass is the erasures of one project that are done together.
 type pass struct {
-	*Service
+	placed
 	erasures []*pending
 	policy   *privacy.Policy
 	// byActor and bySession hold the erasures that concern each, the oldest first.
@@ -82,18 +82,18 @@ type pass struct {
 }
 
 // erase makes one pass for a project's waiting erasures.
-func (s *Service) erase(ctx context.Context, projectID string) (err error) {
-	p := &pass{Service: s}
+func (s placed) erase(ctx context.Context, projectID string) (err error) {
+	p := &pass{placed: s}
 	if p.erasures, err = s.pending(ctx, projectID, rewrite.Queued, rewrite.Running); err != nil || len(p.erasures) == 0 {
 		return err
 	}
-	if err := s.Pipeline.Drain(ctx); err != nil {
+	if err := s.drain(ctx); err != nil {
 		return err
 	}
 	if p.policy, err = s.Policies.Current(ctx, projectID); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{p.findSessions, s.Pipeline.Drain, p.count, p.change} {
+	for _, step := range []func(context.Context) error{p.findSessions, s.drain, p.count, p.change} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -151,7 +151,7 @@ func (p *pass) findSessions(ctx context.Context) error {
 			sessions[e] = map[string]bool{}
 		}
 	}
-	if err := p.Warehouse.ScanSilver(ctx, p.plan(), func(e *event.Event) {
+	if err := p.site.ScanSilver(ctx, p.plan(), func(e *event.Event) {
 		stored[e.Actor] = true
 		if found := sessions[p.owner(e)]; found != nil && e.SessionID != "" {
 			found[e.SessionID] = true
@@ -188,7 +188,7 @@ func (p *pass) count(ctx context.Context) error {
 			uncounted[e], e.work.During = true, &warehouse.Stretch{}
 		}
 	}
-	if err := p.Warehouse.ScanSilver(ctx, p.plan(), func(e *event.Event) {
+	if err := p.site.ScanSilver(ctx, p.plan(), func(e *event.Event) {
 		if owner := p.owner(e); uncounted[owner] {
 			owner.Events++
 			*owner.work.During = span(*owner.work.During, warehouse.Stretch{From: e.OccurredAt, To: e.OccurredAt + 1})
@@ -227,22 +227,22 @@ func span(a, b warehouse.Stretch) warehouse.Stretch {
 func (p *pass) change(ctx context.Context) error {
 	r := p.plan()
 	r.Sift = func(ctx context.Context, ids []string) ([]string, error) { return p.sift(ctx, r, ids) }
-	if err := p.Warehouse.RewriteBronze(ctx, r, noProgress); err != nil {
+	if err := p.site.RewriteBronze(ctx, r, noProgress); err != nil {
 		return err
 	}
-	err := p.Warehouse.RewriteSilver(ctx, r, noProgress)
+	err := p.site.RewriteSilver(ctx, r, noProgress)
 	// Even after a failure some rows may have changed, and gold must agree with them.
 	changed := warehouse.Rewrite{TenantID: r.TenantID, ProjectID: r.ProjectID}
 	for _, e := range p.erasures {
 		changed.During = span(changed.During, *e.work.During)
 	}
 	if changed.During.From < changed.During.To {
-		err = errors.Join(err, p.Rewrite.Derive(ctx, changed))
+		err = errors.Join(err, p.Rewrite.Derive(ctx, p.site, changed))
 	}
 	if err != nil {
 		return err
 	}
-	replaced, err := p.Warehouse.ReplacedParts(ctx)
+	replaced, err := p.site.ReplacedParts(ctx)
 	if err != nil {
 		return err
 	}

@@ -135,7 +135,7 @@ func (s *Service) rotating(ctx context.Context, projectID string, status rewrite
 }
 
 // rotate brings a project's stored events up to its latest key, if they are behind.
-func (s *Service) rotate(ctx context.Context, projectID string) error {
+func (s placed) rotate(ctx context.Context, projectID string) error {
 	rows, err := s.rotating(ctx, projectID, rewrite.Running)
 	if err != nil || len(rows) == 0 {
 		return err
@@ -154,7 +154,7 @@ func (s *Service) rotate(ctx context.Context, projectID string) error {
 			return err
 		}
 	}
-	replaced, err := s.Warehouse.ReplacedParts(ctx)
+	replaced, err := s.site.ReplacedParts(ctx)
 	if err == nil {
 		_, err = s.DB.Exec(ctx, `UPDATE rotations SET status = 'purging', replaced_parts = $3`+row,
 			projectID, rows[0].Generation, store.JSON[[]string]{V: replaced})
@@ -163,7 +163,7 @@ func (s *Service) rotate(ctx context.Context, projectID string) error {
 }
 
 // rekey rewrites bronze before silver, so that lost rows cannot be restored under an old key once silver is whole.
-func (s *Service) rekey(ctx context.Context, tenantID, projectID string) (r warehouse.Rewrite, err error) {
+func (s placed) rekey(ctx context.Context, tenantID, projectID string) (r warehouse.Rewrite, err error) {
 	policy, err := s.Policies.Current(ctx, projectID)
 	if err != nil {
 		return r, err
@@ -175,18 +175,18 @@ func (s *Service) rekey(ctx context.Context, tenantID, projectID string) (r ware
 			return true, nil
 		},
 	}
-	if err := s.Pipeline.Drain(ctx); err != nil {
+	if err := s.drain(ctx); err != nil {
 		return r, err
 	}
-	if err := s.Warehouse.RewriteBronze(ctx, r, noProgress); err != nil {
+	if err := s.site.RewriteBronze(ctx, r, noProgress); err != nil {
 		return r, err
 	}
-	return r, s.Warehouse.RewriteSilver(ctx, r, noProgress)
+	return r, s.site.RewriteSilver(ctx, r, noProgress)
 }
 
-func (s *Service) finishRotation(ctx context.Context, projectID string, purged func(store.JSON[[]string]) bool) error {
+func (s *Service) finishRotation(ctx context.Context, projectID string, purged func([]string) bool) error {
 	rows, err := s.rotating(ctx, projectID, rewrite.Purging)
-	if err == nil && len(rows) > 0 && purged(rows[0].ReplacedParts) {
+	if err == nil && len(rows) > 0 && purged(rows[0].ReplacedParts.V) {
 		_, err = s.DB.Exec(ctx, `UPDATE rotations SET status = 'done', replaced_parts = '[]' WHERE project_id = $1 AND generation = $2`,
 			projectID, rows[0].Generation)
 	}

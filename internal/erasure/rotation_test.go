@@ -12,6 +12,7 @@ import (
 	"peerlens/auth"
 	"peerlens/internal/apptest"
 	"peerlens/internal/event"
+	"peerlens/internal/fleet"
 	"peerlens/internal/journal"
 )
 
@@ -27,7 +28,7 @@ func TestOneActorAcrossRotations(t *testing.T) {
 	retention := JSON{"period": "30d", "start": step, "return": step, "interval": "week"}
 
 	// Holding the lease keeps the stored events behind.
-	require.NoError(t, s.Pipeline.Exclusively(t.Context(), func(ctx context.Context) error {
+	require.NoError(t, s.Fleet.Hold(t.Context(), []string{fleet.Main}, func(ctx context.Context) error {
 		_, err := s.Erasure.Rotate(ctx, auth.Command(), n.TenantID)
 		n.Send(search("after", at.AddDate(0, 0, 7), "annabel", "two", "purple heron"))
 		n.Call(http.MethodPost, "/query", JSON{"period": "30d", "metrics": []string{"actors"}}).Expect(http.StatusServiceUnavailable)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"peerlens/internal/event"
+	"peerlens/internal/fleet"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
 )
@@ -48,18 +49,23 @@ func (k Keeper) build(ctx context.Context, days []staleDay) (left []staleDay, er
 	b := building{id: 1 + rand.Int64N(math.MaxInt64), days: days[:min(len(days), maxBuildDays)], started: time.Now()} //nolint:gosec // an id, not a secret
 	now := k.DB.Now()
 	// The days' versions were read first, so every change that they count has a Seq up to this.
-	loaded, err := loadedSeq(ctx, k.DB)
+	loaded, err := fleet.LoadedSeq(ctx, k.DB, days[0].TenantID)
 	if err != nil {
 		return nil, err
 	}
-	if b.holdings, err = k.Warehouse.SurveyGold(ctx, b.slice(loaded), now); err != nil {
+	// A move raises the versions too, so a build at the placement that the tenant has left is stale from the start.
+	site, err := k.Fleet.OfTenant(ctx, days[0].TenantID)
+	if err != nil {
+		return nil, err
+	}
+	if b.holdings, err = site.SurveyGold(ctx, b.slice(loaded), now); err != nil {
 		return nil, err
 	}
 	b.days = b.days[:b.fitting()]
 	if err := k.DB.Tx(ctx, func(tx *store.Tx) error { return b.announce(ctx, tx) }); err != nil {
 		return nil, err
 	}
-	if err := k.Warehouse.BuildGold(ctx, b.slice(loaded), now, b.dayBuilds()); err != nil {
+	if err := site.BuildGold(ctx, b.slice(loaded), now, b.dayBuilds()); err != nil {
 		return nil, err
 	}
 	var lost []warehouse.DayBuild
@@ -72,7 +78,7 @@ func (k Keeper) build(ctx context.Context, days []staleDay) (left []staleDay, er
 	k.Log.Debug("dwh.partition.materialized", "layer", "gold", "project", days[0].ProjectID, "days", len(b.days),
 		"ms", time.Since(b.started).Milliseconds())
 	if len(lost) > 0 {
-		err = k.Warehouse.DeleteGold(ctx, lost)
+		err = site.DeleteGold(ctx, lost)
 	}
 	return days[len(b.days):], err
 }

@@ -54,8 +54,12 @@ func (k Keeper) narrow(ctx context.Context) error {
 		WHERE NOT taken AND project_id NOT IN (SELECT project_id FROM gold_changes WHERE taken)`); err != nil {
 		return err
 	}
-	changes, err := store.All[change](ctx, k.DB,
-		`SELECT project_id, tenant_id, first_day, last_day, first_seq, last_seq FROM gold_changes WHERE taken`)
+	return k.Fleet.Each(ctx, func(placement string) error { return k.narrowAt(ctx, placement) })
+}
+
+func (k Keeper) narrowAt(ctx context.Context, placement string) error {
+	changes, err := store.All[change](ctx, k.DB, `SELECT project_id, tenant_id, first_day, last_day, first_seq, last_seq
+		FROM gold_changes c JOIN tenants t ON t.id = c.tenant_id WHERE taken AND t.placement = $1`, placement)
 	for some := range slices.Chunk(changes, 50) {
 		if err := k.narrowSome(ctx, some); err != nil {
 			return err
@@ -70,7 +74,7 @@ func (k Keeper) narrowSome(ctx context.Context, changes []change) (err error) {
 		if days[i] = []int64{c.FirstDay, c.LastDay}; c.LastDay-c.FirstDay <= 1 {
 			continue
 		}
-		if days[i], err = k.Warehouse.SilverDays(ctx, warehouse.Slice{
+		if days[i], err = k.silverDays(ctx, warehouse.Slice{
 			TenantID: c.TenantID, ProjectID: c.ProjectID, FirstSeq: c.FirstSeq, LastSeq: c.LastSeq,
 			During: []warehouse.Stretch{wholeDays(c.FirstDay, c.LastDay)},
 		}); err != nil {

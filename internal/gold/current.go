@@ -38,7 +38,7 @@ func Current(ctx context.Context, q store.Querier, projectID string, during ware
 	return v, err
 }
 
-// Intact reports whether the view's rows are all still there. Invalidate does not wait for questions,
+// Intact reports whether the view's rows are all still there. Discard does not wait for questions,
 // so what was read from a view counts only if it is intact afterwards.
 func (v View) Intact(ctx context.Context, q store.Querier) (bool, error) {
 	wipes, err := store.Get[int64](ctx, q, `SELECT CAST(coalesce(sum(wipes), 0) AS BIGINT) FROM gold_days

@@ -19,6 +19,7 @@ import (
 	"math"
 	"time"
 
+	"peerlens/internal/fleet"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
 )
@@ -35,9 +36,9 @@ const (
 
 // Keeper builds and deletes rollups. It holds no state of its own.
 type Keeper struct {
-	DB        *store.DB
-	Warehouse *warehouse.Warehouse
-	Log       *slog.Logger
+	DB    *store.DB
+	Fleet *fleet.Fleet
+	Log   *slog.Logger
 }
 
 // Jobs keep gold current and tidy.
@@ -45,7 +46,9 @@ func (k Keeper) Jobs() []store.Job {
 	return []store.Job{
 		{Name: "gold.narrow", Every: time.Second, Run: k.narrow},
 		{Name: "gold.build", Every: 500 * time.Millisecond, Run: k.buildDue},
-		{Name: "gold.sweep", Every: 5 * time.Minute, Run: k.Sweep},
+		{Name: "gold.sweep", Every: 5 * time.Minute, Run: func(ctx context.Context) error {
+			return k.Fleet.Each(ctx, func(placement string) error { return k.Sweep(ctx, placement) })
+		}},
 	}
 }
 
@@ -75,7 +78,7 @@ func (k Keeper) buildDue(ctx context.Context) (failed error) {
 // buildGently makes one build, and then rests for as long as events keep arriving, up to restFactor times its length.
 func (k Keeper) buildGently(ctx context.Context, days []staleDay) error {
 	start := time.Now()
-	before, err := loadedSeq(ctx, k.DB)
+	before, err := fleet.LoadedSeq(ctx, k.DB, days[0].TenantID)
 	if err != nil {
 		return err
 	}
@@ -83,7 +86,7 @@ func (k Keeper) buildGently(ctx context.Context, days []staleDay) error {
 		return err
 	}
 	for end := time.Now().Add(restFactor * time.Since(start)); time.Now().Before(end); {
-		after, err := loadedSeq(ctx, k.DB)
+		after, err := fleet.LoadedSeq(ctx, k.DB, days[0].TenantID)
 		if err != nil || after == before {
 			return err
 		}
@@ -96,8 +99,12 @@ func (k Keeper) buildGently(ctx context.Context, days []staleDay) error {
 	return nil
 }
 
-func loadedSeq(ctx context.Context, q store.Querier) (uint64, error) {
-	return store.Get[uint64](ctx, q, `SELECT loaded_seq FROM loader_state`)
+func (k Keeper) silverDays(ctx context.Context, s warehouse.Slice) ([]int64, error) {
+	site, err := k.Fleet.OfTenant(ctx, s.TenantID)
+	if err != nil {
+		return nil, err
+	}
+	return site.SilverDays(ctx, s)
 }
 
 // Settle builds every stale day now, and returns once gold holds all that was loaded before the call.
@@ -131,7 +138,7 @@ func (k Keeper) buildStale(ctx context.Context, projectID string, first, last in
 // and returns how many days it built. Meanwhile questions read silver.
 func (k Keeper) Rebuild(ctx context.Context, project store.Project, from, to time.Time) (int, error) {
 	first, last := dayOf(from.UnixMilli()), dayOf(to.UnixMilli()-1)
-	days, err := k.Warehouse.SilverDays(ctx, warehouse.Slice{
+	days, err := k.silverDays(ctx, warehouse.Slice{
 		TenantID: project.TenantID, ProjectID: project.ID, LastSeq: math.MaxInt64, During: []warehouse.Stretch{wholeDays(first, last)},
 	})
 	if err != nil {

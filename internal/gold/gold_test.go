@@ -13,6 +13,7 @@ import (
 	"peerlens/internal/app"
 	"peerlens/internal/apptest"
 	"peerlens/internal/event"
+	"peerlens/internal/fleet"
 	"peerlens/internal/gold"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
@@ -97,10 +98,10 @@ func TestRollups(t *testing.T) {
 		}
 		builds.Wait()
 		expectEvents(t, n, 1)
-		require.NoError(t, s.Gold().Sweep(t.Context()))
+		require.NoError(t, s.Gold().Sweep(t.Context(), fleet.Main))
 		require.Greater(t, number(t, n, "uniqExact(build) FROM gold", "1"), 1)
 		exec(t, s, `UPDATE gold_discards SET due_at = 0 WHERE writing_until = 0`)
-		require.NoError(t, s.Gold().Sweep(t.Context()))
+		require.NoError(t, s.Gold().Sweep(t.Context(), fleet.Main))
 		require.Equal(t, 1, number(t, n, "uniqExact(build) FROM gold", "1"))
 		expectEvents(t, n, 1)
 	})
@@ -117,7 +118,8 @@ func TestRollups(t *testing.T) {
 			assert.NoError(t, err)
 		})
 		s.SQL(t, `ALTER TABLE silver DELETE WHERE query = 'secret' SETTINGS mutations_sync = 2`)
-		require.NoError(t, s.Gold().Invalidate(t.Context(), n.ProjectID, noon(3), noon(3)))
+		require.NoError(t, s.Gold().Discard(t.Context(), n.ProjectID, noon(3), noon(3)))
+		require.NoError(t, s.Gold().Sweep(t.Context(), fleet.Main))
 		assert.Equal(t, 1, n.Count())
 		building.Wait()
 		assert.Zero(t, number(t, n, "count() FROM gold", "query = 'secret'"))

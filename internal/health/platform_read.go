@@ -40,11 +40,8 @@ type Backlog struct {
 }
 
 const selectBacklog = `SELECT b.*, g.*, r.*, (SELECT count(DISTINCT project_id) FROM gold_changes) AS changed_projects FROM
-	(SELECT CAST(COALESCE(sum(events), 0) AS BIGINT) AS in_flight, count(*) AS batches, COALESCE(min(received_at), 0) AS oldest_batch FROM (
-		SELECT received_at, events FROM batches WHERE first_seq = 0
-		UNION ALL
-		SELECT received_at, events FROM batches WHERE first_seq > (SELECT loaded_seq FROM loader_state)
-	) AS unloaded) AS b,
+	(SELECT CAST(COALESCE(sum(events), 0) AS BIGINT) AS in_flight, count(*) AS batches, COALESCE(min(received_at), 0) AS oldest_batch
+		FROM batches WHERE NOT loaded) AS b,
 	(SELECT count(*) AS stale_days, COALESCE(min(stale_since), 0) AS oldest_stale_day FROM gold_days WHERE version > built_version) AS g,
 	(SELECT count(*) AS rewrites, COALESCE(min(created_at), 0) AS oldest_rewrite FROM rewrites WHERE finished_at = 0) AS r`
 

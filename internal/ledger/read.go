@@ -42,11 +42,8 @@ const inFlight = "in_flight"
 // One statement sees one snapshot, in both databases.
 const selectCounts = `SELECT hour, counter, total FROM ledger WHERE project_id = $1 AND hour >= $2 AND hour < $3
 	UNION ALL
-	SELECT received_at - received_at % 3600000, '` + inFlight + `', CAST(sum(events) AS BIGINT) FROM (
-		SELECT project_id, received_at, events FROM batches WHERE first_seq = 0
-		UNION ALL
-		SELECT project_id, received_at, events FROM batches WHERE first_seq > (SELECT loaded_seq FROM loader_state)
-	) AS unloaded WHERE project_id = $1 AND received_at >= $2 AND received_at < $3 GROUP BY 1`
+	SELECT received_at - received_at % 3600000, '` + inFlight + `', CAST(sum(events) AS BIGINT) FROM batches
+	WHERE NOT loaded AND project_id = $1 AND received_at >= $2 AND received_at < $3 GROUP BY 1`
 
 // Read returns the hours that overlap the time from from up to to.
 func Read(ctx context.Context, q store.Querier, projectID string, from, to time.Time) (Report, error) {

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"time"
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
@@ -19,10 +20,10 @@ type Deletion struct {
 	RequestedAt store.Time `json:"requested_at"`
 	FinishedAt  store.Time `json:"finished_at,omitzero"`
 
-	ProjectIDs    store.JSON[[]string] `json:"-" db:"project_ids"`
-	Actor         string               `json:"-"`
-	Journalled    bool                 `json:"-"`
-	ReplacedParts store.JSON[[]string] `json:"-"`
+	ProjectIDs    store.JSON[[]string]            `json:"-" db:"project_ids"`
+	Actor         string                          `json:"-"`
+	Journalled    bool                            `json:"-"`
+	ReplacedParts store.JSON[map[string][]string] `json:"-"`
 }
 
 const selectDeletions = `SELECT id, tenant_id, status, requested_at, finished_at, project_ids, actor, journalled, replaced_parts FROM deletions `
@@ -128,7 +129,9 @@ func (s *Service) announce(ctx context.Context, d Deletion) error {
 	if _, err := s.DB.Exec(ctx, `UPDATE deletions SET journalled = TRUE WHERE id = $1`, d.ID); err != nil {
 		return err
 	}
-	if err := s.SyncStar(ctx); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if err := s.Fleet.Each(ctx, func(placement string) error { return s.SyncStar(ctx, placement) }); err != nil {
 		s.Log.WarnContext(ctx, "deletion.star.delayed", "id", d.ID, "error", err)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"peerlens/ingest"
+	"peerlens/internal/fleet"
 	"peerlens/internal/store"
 )
 
@@ -13,6 +14,7 @@ import (
 var Kept = map[string]string{
 	"audit_entries":      "the audit chain must verify",
 	"deletions":          "the record of the deletion itself",
+	"moves":              "a move must still clear the placement that it leaves",
 	"ledger":             "a bill needs the counts",
 	"tenant_plans":       "a bill needs the plans",
 	"billing_statements": "they are the operator's accounts",
@@ -38,39 +40,43 @@ func (s *Service) advance(ctx context.Context, d Deletion) error {
 		// Requests that began before the deletion can still commit.
 		return nil
 	}
-	// The loader finishes their batches as any others, so it never misses one, and stores nothing afterwards.
-	if err := s.Pipeline.Drain(ctx); err != nil {
-		return err
-	}
-	return s.Pipeline.Exclusively(ctx, func(ctx context.Context) error {
-		// Another process may have taken this step while this one waited for the lease.
-		if status, err := store.Get[Status](ctx, s.DB, `SELECT status FROM deletions WHERE id = $1`, d.ID); err != nil || status != Deleting {
+	// A move may have left rows anywhere, so every placement is cleared.
+	replaced := map[string][]string{}
+	if err := s.Fleet.Each(ctx, func(placement string) error {
+		return s.Fleet.Exclusively(ctx, placement, func(ctx context.Context, site fleet.Site) (err error) {
+			replaced[placement], err = placed{s, site}.deleteData(ctx, d)
 			return err
-		}
-		return s.deleteData(ctx, d)
-	})
+		})
+	}); err != nil {
+		return fleet.UnlessMoving(err)
+	}
+	// Another process may have taken this step meanwhile.
+	_, err := s.DB.Exec(ctx, `UPDATE deletions SET status = $2, replaced_parts = $3 WHERE id = $1 AND status = $4`,
+		d.ID, Purging, store.JSON[map[string][]string]{V: replaced}, Deleting)
+	return err
 }
 
-func (s *Service) deleteData(ctx context.Context, d Deletion) error {
+// deleteData returns the parts that must leave the placement's disk.
+func (s placed) deleteData(ctx context.Context, d Deletion) ([]string, error) {
+	// The loader finishes their batches as any others, so it never misses one, and stores nothing afterwards.
+	if err := s.Pipeline.DrainPlacement(ctx, s.site.Placement); err != nil {
+		return nil, err
+	}
 	loaded, err := s.loaded(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// The control rows go first, since they are what makes other jobs write to the warehouse.
 	if err := s.deleteRecords(ctx, d); err != nil {
-		return err
+		return nil, err
 	}
-	if err := errors.Join(s.SyncStar(ctx), s.Warehouse.AwaitGoldBuilds(ctx)); err != nil {
-		return err
+	if err := errors.Join(s.SyncStar(ctx, s.site.Placement), s.site.AwaitGoldBuilds(ctx)); err != nil {
+		return nil, err
 	}
-	if err := s.Warehouse.DeleteOwned(ctx, d.owner(), loaded); err != nil {
-		return err
+	if err := s.site.DeleteOwned(ctx, d.owner(), loaded); err != nil {
+		return nil, err
 	}
-	replaced, err := s.Warehouse.AllReplacedParts(ctx)
-	if err != nil {
-		return err
-	}
-	return s.mark(ctx, d.ID, Purging, replaced)
+	return s.site.ReplacedParts(ctx)
 }
 
 // deleteRecords empties the control tables, which it finds in the schema, and the export files.
@@ -112,13 +118,23 @@ func (s *Service) deleteRows(ctx context.Context, table, column, id string) erro
 
 // finishDeletion looks before it says done, and starts over if anything was written meanwhile.
 func (s *Service) finishDeletion(ctx context.Context, d Deletion) error {
-	if gone, err := s.gone(ctx, d.ReplacedParts.V); err != nil || !gone {
-		return err
+	waiting, holds := false, false
+	if err := s.Fleet.Each(ctx, func(placement string) error {
+		gone, err := s.gone(ctx, placement, d.ReplacedParts.V[placement])
+		if waiting = waiting || !gone; !gone {
+			return err
+		}
+		// Under the lease, since a move's copy is not in the real tables until its end.
+		return s.Fleet.Exclusively(ctx, placement, func(ctx context.Context, site fleet.Site) error {
+			found, err := site.HoldsOwned(ctx, d.owner())
+			holds = holds || found
+			return err
+		})
+	}); err != nil || waiting {
+		return fleet.UnlessMoving(err)
 	}
-	if holds, err := s.Warehouse.HoldsOwned(ctx, d.owner()); err != nil {
-		return err
-	} else if holds {
-		return s.mark(ctx, d.ID, Deleting, nil)
+	if holds {
+		return s.reopen(ctx, d.ID)
 	}
 	if err := s.deleteRecords(ctx, d); err != nil {
 		return err
@@ -127,7 +143,7 @@ func (s *Service) finishDeletion(ctx context.Context, d Deletion) error {
 		return err
 	}
 	return s.DB.Tx(ctx, func(tx *store.Tx) error {
-		mine, err := tx.Exec(ctx, `UPDATE deletions SET status = $2, replaced_parts = '[]', finished_at = $3 WHERE id = $1 AND status = $4`,
+		mine, err := tx.Exec(ctx, `UPDATE deletions SET status = $2, replaced_parts = '{}', finished_at = $3 WHERE id = $1 AND status = $4`,
 			d.ID, Done, store.At(tx.Now()), Purging)
 		if err != nil || mine == 0 {
 			return err
@@ -136,8 +152,8 @@ func (s *Service) finishDeletion(ctx context.Context, d Deletion) error {
 	})
 }
 
-func (s *Service) mark(ctx context.Context, id string, status Status, replaced []string) error {
-	_, err := s.DB.Exec(ctx, `UPDATE deletions SET status = $2, replaced_parts = $3, finished_at = 0 WHERE id = $1`,
-		id, status, store.JSON[[]string]{V: replaced})
+// reopen has a deletion start over.
+func (s *Service) reopen(ctx context.Context, id string) error {
+	_, err := s.DB.Exec(ctx, `UPDATE deletions SET status = $2, replaced_parts = '{}', finished_at = 0 WHERE id = $1`, id, Deleting)
 	return err
 }

@@ -10,11 +10,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
 	"peerlens/auth"
 	"peerlens/ingest"
+	"peerlens/internal/fleet"
 	"peerlens/internal/gold"
 	"peerlens/internal/journal"
 	"peerlens/internal/store"
@@ -23,19 +23,19 @@ import (
 
 // Service is what the API and the console call.
 type Service struct {
-	DB        *store.DB
-	Auth      *auth.Service
-	Journal   journal.Journal
-	Warehouse *warehouse.Warehouse
-	Pipeline  *ingest.Pipeline
-	Gold      gold.Keeper
-	Log       *slog.Logger
+	DB       *store.DB
+	Auth     *auth.Service
+	Journal  journal.Journal
+	Fleet    *fleet.Fleet
+	Pipeline *ingest.Pipeline
+	Gold     gold.Keeper
+	Log      *slog.Logger
 	// RemakeFiles deletes a project's export files of a range, and has them made again.
 	RemakeFiles func(ctx context.Context, projectID string, from, to time.Time) error
 	// SweepFiles deletes the files of exports that no longer exist.
 	SweepFiles func(context.Context) error
-	// SyncStar brings the star schema's copies of tenants and projects up to date.
-	SyncStar func(context.Context) error
+	// SyncStar brings the star schema's copies of tenants and projects up to date at a placement.
+	SyncStar func(ctx context.Context, placement string) error
 	// CloseBills stores a tenant's open statements, which cannot be worked out once it is gone.
 	CloseBills func(ctx context.Context, tx *store.Tx, tenantID string) error
 }
@@ -50,8 +50,6 @@ const (
 	Purging  Status = "purging"
 	Done     Status = "done"
 )
-
-var errDetached = errors.New("the warehouse has detached parts, which may hold removed events; attach or drop them")
 
 // Jobs returns the background work.
 func (s *Service) Jobs() []store.Job {
@@ -80,8 +78,14 @@ func (s *Service) Settle(ctx context.Context) error {
 	}
 }
 
+// placed is the service at one placement, under that placement's lease.
+type placed struct {
+	*Service
+	site fleet.Site
+}
+
 // loaded says which batches the loader is done with. The reads are in an order that errs towards fewer.
-func (s *Service) loaded(ctx context.Context) (l warehouse.Loaded, err error) {
+func (s placed) loaded(ctx context.Context) (l warehouse.Loaded, err error) {
 	settled := store.At(s.DB.Now().Add(-ingest.CommitBound))
 	last, err := store.Get[string](ctx, s.DB, `SELECT coalesce(max(id), '') FROM batches`)
 	if err != nil {
@@ -90,23 +94,20 @@ func (s *Service) loaded(ctx context.Context) (l warehouse.Loaded, err error) {
 	waiting, err := store.Get[struct {
 		ID         string
 		ReceivedAt store.Time
-	}](ctx, s.DB, `SELECT coalesce(min(id), '') AS id, coalesce(min(received_at), $1) AS received_at FROM (
-		SELECT id, received_at FROM batches WHERE first_seq = 0
-		UNION ALL SELECT id, received_at FROM batches WHERE first_seq > (SELECT loaded_seq FROM loader_state)) AS unloaded`, settled)
+	}](ctx, s.DB, `SELECT coalesce(min(id), '') AS id, coalesce(min(received_at), $1) AS received_at
+		FROM batches WHERE NOT loaded AND placement = $2`, settled, s.site.Placement)
 	if err == nil && waiting.ID != "" {
 		last, err = store.Get[string](ctx, s.DB, `SELECT coalesce(max(id), '') FROM batches WHERE id < $1 AND id <= $2`, waiting.ID, last)
 	}
 	return warehouse.Loaded{Before: min(settled, waiting.ReceivedAt).Time(), ThroughID: last}, err
 }
 
-// gone reports whether all of some replaced parts have left the disk.
-func (s *Service) gone(ctx context.Context, parts []string) (bool, error) {
-	detached, err := s.Warehouse.ClearDetached(ctx)
+// gone reports whether all of some replaced parts have left a placement's disk.
+func (s *Service) gone(ctx context.Context, placement string, parts []string) (bool, error) {
+	site, err := s.Fleet.Open(ctx, placement)
 	if err != nil {
 		return false, err
-	} else if detached > 0 {
-		return false, errDetached
 	}
-	onDisk, err := s.Warehouse.AllReplacedParts(ctx)
-	return err == nil && !slices.ContainsFunc(onDisk, func(part string) bool { return slices.Contains(parts, part) }), err
+	purged, err := site.Purged(ctx)
+	return err == nil && purged(parts), err
 }

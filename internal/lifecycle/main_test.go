@@ -63,7 +63,7 @@ func inSilver(t *testing.T, n apptest.Tenant) []string {
 // inBronze also fails if any batch has more than one version.
 func inBronze(t *testing.T, n apptest.Tenant) (events []string) {
 	ids := strings.Fields(n.Server.SQL(t, "SELECT batch_id FROM bronze WHERE project_id = '"+n.ProjectID+"'"))
-	batches, err := n.Server.Warehouse.ReadBronze(t.Context(), append(ids, "none"))
+	batches, err := n.Server.Main(t).ReadBronze(t.Context(), append(ids, "none"))
 	require.NoError(t, err)
 	require.Len(t, ids, len(batches))
 	for _, b := range batches {

@@ -84,7 +84,10 @@ func inDays(days int) string {
 }
 
 func (s *Service) runsOf(ctx context.Context, p auth.Principal) ([]Run, error) {
-	runs, err := store.All[Run](ctx, s.DB, `SELECT number, status, started_at, finished_at FROM retention_runs ORDER BY number DESC LIMIT $1`, listedRuns)
+	runs, err := store.All[Run](ctx, s.DB, `SELECT number, status, started_at, finished_at FROM retention_runs
+		WHERE placement = (SELECT placement FROM tenants WHERE id = $2)
+			OR number IN (SELECT run FROM retention_removals r JOIN projects p ON p.id = r.project_id WHERE p.tenant_id = $2)
+		ORDER BY number DESC LIMIT $1`, listedRuns, p.TenantID())
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +171,11 @@ func (s *Service) withdrawCopies(ctx context.Context, c shortening) error {
 			return err
 		}
 	}
-	return s.SyncStar(ctx)
+	tenant, err := store.FindTenant(ctx, s.DB, c.TenantID)
+	if err != nil {
+		return err
+	}
+	return s.SyncStar(ctx, tenant.Placement)
 }
 
 func projectsOf(ctx context.Context, q store.Querier, tenantID string) ([]string, error) {

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -19,19 +20,19 @@ var (
 	removedEvents = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "peerlens_retention_removed_events_total", Help: "Expired events that have left the disk, by retention class.",
 	}, []string{"class"})
-	lastRunTime = promauto.NewGauge(prometheus.GaugeOpts{
+	lastRunTime = promauto.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "peerlens_retention_last_run_timestamp_seconds", Help: "When the latest finished run of retention started.",
-	})
+	}, []string{"placement"})
 )
 
 // execute counts the run's events into the totals, and then deletes them from every layer.
-func (s *Service) execute(ctx context.Context, r run) error {
+func (s placed) execute(ctx context.Context, r run) error {
 	if r.Status == Counting {
 		if err := s.count(ctx, r); err != nil {
 			return err
 		}
 	}
-	if err := s.Warehouse.ExpireSilver(ctx, r.expiry()); err != nil {
+	if err := s.site.ExpireSilver(ctx, r.expiry()); err != nil {
 		return err
 	}
 	for _, step := range []func(context.Context, run) error{s.expireDerived, s.expireBronze, s.prune} {
@@ -39,7 +40,7 @@ func (s *Service) execute(ctx context.Context, r run) error {
 			return err
 		}
 	}
-	replaced, err := s.Warehouse.ReplacedParts(ctx)
+	replaced, err := s.site.ReplacedParts(ctx)
 	if err != nil {
 		return err
 	}
@@ -48,15 +49,15 @@ func (s *Service) execute(ctx context.Context, r run) error {
 	return err
 }
 
-func (s *Service) count(ctx context.Context, r run) error {
+func (s placed) count(ctx context.Context, r run) error {
 	var names []string
 	for _, b := range schema.Builtins() {
 		names = append(names, b.Name)
 	}
-	if err := s.Warehouse.CountExpired(ctx, r.expiry(), names); err != nil {
+	if err := s.site.CountExpired(ctx, r.expiry(), names); err != nil {
 		return err
 	}
-	removals, err := s.Warehouse.Removals(ctx, r.Number)
+	removals, err := s.site.Removals(ctx, r.Number)
 	if err != nil {
 		return err
 	}
@@ -78,8 +79,8 @@ func (s *Service) count(ctx context.Context, r run) error {
 
 // expireDerived deletes the rollups and export files of the days that lost events. The totals name those days,
 // also after a crash that came when silver no longer could.
-func (s *Service) expireDerived(ctx context.Context, r run) error {
-	removals, err := s.Warehouse.Removals(ctx, r.Number)
+func (s placed) expireDerived(ctx context.Context, r run) error {
+	removals, err := s.site.Removals(ctx, r.Number)
 	if err != nil || len(removals) == 0 {
 		return err
 	}
@@ -98,31 +99,26 @@ func (s *Service) expireDerived(ctx context.Context, r run) error {
 			}
 		}
 	}
-	if err := s.Warehouse.AwaitGoldBuilds(ctx); err != nil {
-		return err
-	}
-	return s.Gold.Sweep(ctx)
+	return s.Gold.Purge(ctx, s.site)
 }
 
 // finishRuns ends the runs whose replaced parts have left the disk.
 func (s *Service) finishRuns(ctx context.Context) error {
 	runs, err := store.All[run](ctx, s.DB, selectRuns+`WHERE status = $1 ORDER BY number`, Purging)
-	if err != nil {
-		return err
-	}
 	for _, r := range runs {
-		if gone, err := s.gone(ctx, r.ReplacedParts.V); err != nil || !gone {
-			return err
+		gone, failed := s.gone(ctx, r.Placement, r.ReplacedParts.V)
+		if gone {
+			failed = s.finishRun(ctx, r)
 		}
-		if err := s.finishRun(ctx, r); err != nil {
-			return err
-		}
+		err = errors.Join(err, failed)
 	}
-	return nil
+	return err
 }
 
 func (s *Service) finishRun(ctx context.Context, r run) error {
-	removals, err := s.Warehouse.Removals(ctx, r.Number)
+	// A tenant may have moved since, with its totals, so the counts come from the control database.
+	removals, err := store.All[warehouse.Removal](ctx, s.DB, `SELECT p.tenant_id, r.retention_class AS class, r.events
+		FROM retention_removals r JOIN projects p ON p.id = r.project_id WHERE r.run = $1`, r.Number)
 	if err != nil {
 		return err
 	}
@@ -142,8 +138,9 @@ func (s *Service) finishRun(ctx context.Context, r run) error {
 		events += m.Events
 		removedEvents.WithLabelValues(m.Class).Add(float64(m.Events))
 	}
-	lastRunTime.Set(float64(r.StartedAt.Time().Unix()))
-	s.Log.InfoContext(ctx, "dwh.retention.executed", "run", r.Number, "events", events, "ms", s.DB.Now().Sub(r.StartedAt.Time()).Milliseconds())
+	lastRunTime.WithLabelValues(r.Placement).Set(float64(r.StartedAt.Time().Unix()))
+	s.Log.InfoContext(ctx, "dwh.retention.executed", "run", r.Number, "placement", r.Placement,
+		"events", events, "ms", s.DB.Now().Sub(r.StartedAt.Time()).Milliseconds())
 	return nil
 }
 

@@ -18,19 +18,19 @@ const (
 )
 
 // expireBronze drops the days that are past bronzeKept and wholly loaded, and takes expired events out of the rest.
-func (s *Service) expireBronze(ctx context.Context, r run) error {
+func (s placed) expireBronze(ctx context.Context, r run) error {
 	loaded, err := s.loaded(ctx)
 	if err != nil {
 		return err
 	}
 	cutoff := min(store.At(r.StartedAt.Time().Add(-bronzeKept)), store.At(loaded.Before)).Time().Truncate(day)
-	if err := s.Warehouse.DropBronze(ctx, cutoff); err != nil {
+	if err := s.site.DropBronze(ctx, cutoff); err != nil {
 		return err
 	}
 	if err := s.deleteBatches(ctx, `received_at < $1`, store.At(cutoff)); err != nil {
 		return err
 	}
-	return s.Warehouse.ExpireBronze(ctx, r.expiry(), loaded)
+	return s.site.ExpireBronze(ctx, r.expiry(), loaded)
 }
 
 // deleteBatches deletes the records of the loaded batches that meet a condition on $1. It searches outside
@@ -38,12 +38,12 @@ func (s *Service) expireBronze(ctx context.Context, r run) error {
 func (s *Service) deleteBatches(ctx context.Context, condition string, value any) error {
 	for after := int64(0); ; {
 		seqs, err := store.All[int64](ctx, s.DB, `SELECT first_seq FROM batches WHERE `+condition+`
-			AND first_seq > $2 AND first_seq <= (SELECT loaded_seq FROM loader_state) ORDER BY first_seq LIMIT $3`, value, after, maxPruned)
+			AND first_seq > $2 AND loaded ORDER BY first_seq LIMIT $3`, value, after, maxPruned)
 		if err != nil || len(seqs) == 0 {
 			return err
 		}
 		after = seqs[len(seqs)-1]
-		if _, err := s.DB.Exec(ctx, `DELETE FROM batches WHERE `+condition+` AND first_seq BETWEEN $2 AND $3`, value, seqs[0], after); err != nil {
+		if _, err := s.DB.Exec(ctx, `DELETE FROM batches WHERE `+condition+` AND loaded AND first_seq BETWEEN $2 AND $3`, value, seqs[0], after); err != nil {
 			return err
 		}
 	}
@@ -64,7 +64,7 @@ func (s *Service) prune(ctx context.Context, r run) error {
 	revived, err := store.All[string](ctx, s.DB, `SELECT id FROM deletions WHERE finished_at > 0
 		AND (id IN (SELECT project_id FROM batches) OR id IN (SELECT tenant_id FROM batches))`)
 	for i := 0; err == nil && i < len(revived); i++ {
-		err = s.mark(ctx, revived[i], Deleting, nil)
+		err = s.reopen(ctx, revived[i])
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"peerlens/internal/fleet"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
 )
@@ -17,9 +18,10 @@ const (
 	minRunGap = time.Minute
 )
 
-// run is a row of retention_runs.
+// run is a row of retention_runs. Each placement has runs of its own.
 type run struct {
 	Number               int64
+	Placement            string
 	StartedAt, SettledAt store.Time
 	ThroughSeq           uint64
 	Limits               store.JSON[map[string]int]
@@ -27,7 +29,7 @@ type run struct {
 	ReplacedParts        store.JSON[[]string]
 }
 
-const selectRuns = `SELECT number, started_at, settled_at, through_seq, limits, status, replaced_parts FROM retention_runs `
+const selectRuns = `SELECT number, placement, started_at, settled_at, through_seq, limits, status, replaced_parts FROM retention_runs `
 
 func (r run) expiry() warehouse.Expiry {
 	return warehouse.Expiry{Run: r.Number, At: r.StartedAt.Time(), Limits: r.Limits.V, ThroughSeq: r.ThroughSeq, SettledAt: r.SettledAt.Time()}
@@ -37,8 +39,8 @@ func (r run) expiry() warehouse.Expiry {
 func (r run) open() bool { return r.Status == Counting || r.Status == Deleting }
 
 // lastRun returns the zero run if there has been none.
-func (s *Service) lastRun(ctx context.Context) (run, error) {
-	runs, err := store.All[run](ctx, s.DB, selectRuns+`ORDER BY number DESC LIMIT 1`)
+func (s *Service) lastRun(ctx context.Context, placement string) (run, error) {
+	runs, err := store.All[run](ctx, s.DB, selectRuns+`WHERE placement = $1 ORDER BY number DESC LIMIT 1`, placement)
 	if len(runs) == 0 {
 		return run{}, err
 	}
@@ -55,15 +57,17 @@ func (s *Service) limits(ctx context.Context) (map[string]int, error) {
 }
 
 func (s *Service) expireWhenDue(ctx context.Context) error {
-	due, err := s.runDue(ctx)
-	if err == nil && due {
-		err = s.expire(ctx)
-	}
-	return errors.Join(err, s.finishRuns(ctx))
+	return errors.Join(s.Fleet.Each(ctx, func(placement string) error {
+		due, err := s.runDue(ctx, placement)
+		if err == nil && due {
+			err = fleet.UnlessMoving(s.expire(ctx, placement))
+		}
+		return err
+	}), s.finishRuns(ctx))
 }
 
-func (s *Service) runDue(ctx context.Context) (bool, error) {
-	last, err := s.lastRun(ctx)
+func (s *Service) runDue(ctx context.Context, placement string) (bool, error) {
+	last, err := s.lastRun(ctx, placement)
 	if err != nil {
 		return false, err
 	}
@@ -77,23 +81,26 @@ func (s *Service) runDue(ctx context.Context) (bool, error) {
 
 // Expire makes a run now, over everything accepted so far. The parts that it replaces leave the disk a little later.
 func (s *Service) Expire(ctx context.Context) error {
-	if err := s.Pipeline.Drain(ctx); err != nil {
-		return err
-	}
-	return s.expire(ctx)
+	return s.Fleet.Each(ctx, func(placement string) error {
+		if err := s.Pipeline.DrainPlacement(ctx, placement); err != nil {
+			return err
+		}
+		return s.expire(ctx, placement)
+	})
 }
 
 // expire takes an interrupted run to its end, and then makes a new one. It does not wait for the loader.
-func (s *Service) expire(ctx context.Context) error {
-	return s.Pipeline.Exclusively(ctx, func(ctx context.Context) error {
-		last, err := s.lastRun(ctx)
+func (s *Service) expire(ctx context.Context, placement string) error {
+	return s.Fleet.Exclusively(ctx, placement, func(ctx context.Context, site fleet.Site) error {
+		s := placed{s, site}
+		last, err := s.lastRun(ctx, placement)
 		if err == nil && last.open() {
 			err = s.execute(ctx, last)
 		}
 		if err != nil {
 			return err
 		}
-		next, err := s.startRun(ctx, last.Number+1)
+		next, err := s.startRun(ctx)
 		if err != nil {
 			return err
 		}
@@ -101,19 +108,26 @@ func (s *Service) expire(ctx context.Context) error {
 	})
 }
 
-func (s *Service) startRun(ctx context.Context, number int64) (r run, err error) {
+func (s placed) startRun(ctx context.Context) (r run, err error) {
 	loaded, err := s.loaded(ctx)
 	if err != nil {
 		return r, err
 	}
-	r = run{Number: number, StartedAt: store.At(s.DB.Now()), SettledAt: store.At(loaded.Before), Status: Counting}
-	if r.ThroughSeq, err = store.Get[uint64](ctx, s.DB, `SELECT loaded_seq FROM loader_state`); err != nil {
+	r = run{Placement: s.site.Placement, StartedAt: store.At(s.DB.Now()), SettledAt: store.At(loaded.Before), Status: Counting}
+	if r.ThroughSeq, err = store.Get[uint64](ctx, s.DB, `SELECT loaded_seq FROM loader_state WHERE placement = $1`, r.Placement); err != nil {
 		return r, err
 	}
 	if r.Limits.V, err = s.limits(ctx); err != nil {
 		return r, err
 	}
-	_, err = s.DB.Exec(ctx, `INSERT INTO retention_runs (number, started_at, settled_at, through_seq, limits, status) VALUES ($1, $2, $3, $4, $5, $6)`,
-		r.Number, r.StartedAt, r.SettledAt, r.ThroughSeq, r.Limits, r.Status)
+	err = s.DB.Tx(ctx, func(tx *store.Tx) (err error) {
+		// A tenant's totals move with it and are told apart by this number, so no two runs anywhere may share one.
+		if r.Number, err = store.Get[int64](ctx, tx, `UPDATE sequence SET last_run = last_run + 1 RETURNING last_run`); err != nil {
+			return err
+		}
+		_, err = tx.Exec(ctx, `INSERT INTO retention_runs (number, placement, started_at, settled_at, through_seq, limits, status)
+			VALUES ($1, $2, $3, $4, $5, $6, $7)`, r.Number, r.Placement, r.StartedAt, r.SettledAt, r.ThroughSeq, r.Limits, r.Status)
+		return err
+	})
 	return r, err
 }

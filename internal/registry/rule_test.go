@@ -59,7 +59,7 @@ func TestADroppedValueIsNowhere(t *testing.T) {
 	for _, table := range strings.Fields(s.SQL(t, "SELECT name FROM system.tables WHERE database = 'peerlens' AND engine LIKE '%MergeTree'")) {
 		places[table] = s.SQL(t, "SELECT * FROM "+table)
 	}
-	batches, err := s.Warehouse.ReadBronze(t.Context(), strings.Fields(s.SQL(t, "SELECT batch_id FROM bronze")))
+	batches, err := s.Main(t).ReadBronze(t.Context(), strings.Fields(s.SQL(t, "SELECT batch_id FROM bronze")))
 	require.NoError(t, err)
 	for _, batch := range batches {
 		for _, e := range batch.Events {

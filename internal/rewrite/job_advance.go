@@ -3,10 +3,10 @@ package rewrite
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"peerlens/auth"
+	"peerlens/internal/fleet"
 	"peerlens/internal/problem"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
@@ -21,38 +21,50 @@ const (
 
 // advance takes a job one step further, if it can go on.
 func (s *Service) advance(ctx context.Context, id string) error {
-	return s.Pipeline.Exclusively(ctx, func(ctx context.Context) error {
+	j, err := s.job(ctx, id)
+	if err != nil {
+		return err
+	}
+	return fleet.UnlessMoving(s.Fleet.ExclusivelyFor(ctx, j.TenantID, func(ctx context.Context, site fleet.Site) error {
 		j, err := s.job(ctx, id)
 		if err != nil || j.FinishedAt != 0 {
 			return err
 		}
-		err = s.step(ctx, j)
+		err = placed{s, site}.step(ctx, j)
 		if refusal := (*problem.Error)(nil); errors.As(err, &refusal) && refusal.Status < 500 {
 			return s.finish(ctx, j, refusal)
 		}
 		return err
-	})
+	}))
 }
 
-func (s *Service) step(ctx context.Context, j Job) error {
-	detached, err := s.Warehouse.ClearDetached(ctx)
+// placed is the service at the placement of a job's tenant, under that placement's lease.
+type placed struct {
+	*Service
+	site fleet.Site
+}
+
+func (s placed) step(ctx context.Context, j Job) error {
+	purged, err := s.site.Purged(ctx)
 	switch {
+	case errors.Is(err, warehouse.ErrDetached):
+		return s.wait(ctx, j, awaitsOperator)
 	case err != nil:
 		return err
-	case detached > 0:
-		return s.wait(ctx, j, awaitsOperator)
+	case j.Status == Purging && purged(j.ReplacedParts.V):
+		return s.finish(ctx, j, nil)
 	case j.Status == Purging:
-		return s.purge(ctx, j)
+		return nil
 	case s.DB.Now().Before(j.SettlesAt.Time()):
 		return s.wait(ctx, j, awaitsRequests)
 	}
 	if err := s.mark(ctx, j, Running, "", nil); err != nil {
 		return err
 	}
-	if err := s.pass(ctx, j, s.Warehouse.RewriteBronze, s.Warehouse.RewriteSilver); err != nil {
+	if err := s.pass(ctx, j, s.site.RewriteBronze, s.site.RewriteSilver); err != nil {
 		return err
 	}
-	replaced, err := s.Warehouse.ReplacedParts(ctx)
+	replaced, err := s.site.ReplacedParts(ctx)
 	if err != nil {
 		return err
 	}
@@ -61,12 +73,12 @@ func (s *Service) step(ctx context.Context, j Job) error {
 
 // wait holds back the full pass, but not the change of what readers see. Bronze is left for later,
 // since the loader may yet read it.
-func (s *Service) wait(ctx context.Context, j Job, reason string) error {
+func (s placed) wait(ctx context.Context, j Job, reason string) error {
 	if j.Detail == reason {
 		return nil
 	}
 	if j.Status == Queued {
-		if err := s.pass(ctx, j, s.Warehouse.RewriteSilver); err != nil {
+		if err := s.pass(ctx, j, s.site.RewriteSilver); err != nil {
 			return err
 		}
 	}
@@ -74,13 +86,13 @@ func (s *Service) wait(ctx context.Context, j Job, reason string) error {
 }
 
 // pass rewrites the tables, and then what is derived from them.
-func (s *Service) pass(ctx context.Context, j Job, tables ...func(context.Context, warehouse.Rewrite, warehouse.Progress) error) error {
+func (s placed) pass(ctx context.Context, j Job, tables ...func(context.Context, warehouse.Rewrite, warehouse.Progress) error) error {
 	r, err := s.plan(ctx, j)
 	if err != nil {
 		return err
 	}
 	// The loader is then finished with every batch so far, and with its copy of it in memory.
-	if err := s.Pipeline.Drain(ctx); err != nil {
+	if err := s.Pipeline.DrainPlacement(ctx, s.site.Placement); err != nil {
 		return err
 	}
 	count := func(step warehouse.Rewritten) error {
@@ -91,39 +103,26 @@ func (s *Service) pass(ctx context.Context, j Job, tables ...func(context.Contex
 	for _, rewrite := range tables {
 		if err := rewrite(ctx, r, count); err != nil {
 			// Some rows may have changed, and gold must agree with them.
-			return errors.Join(err, s.rewriteGold(ctx, r))
+			return errors.Join(err, s.rewriteGold(ctx, s.site, r))
 		}
 	}
-	return s.Derive(ctx, r)
+	return s.Derive(ctx, s.site, r)
 }
 
 // Derive brings gold and the further Layers in line with silver, for the project and the time of r.
-func (s *Service) Derive(ctx context.Context, r warehouse.Rewrite) error {
-	for _, layer := range append([]Layer{s.rewriteGold}, s.Layers...) {
-		if err := layer(ctx, r); err != nil {
-			return err
-		}
+func (s *Service) Derive(ctx context.Context, site fleet.Site, r warehouse.Rewrite) error {
+	err := s.rewriteGold(ctx, site, r)
+	for i := 0; err == nil && i < len(s.Layers); i++ {
+		err = s.Layers[i](ctx, r)
 	}
-	return nil
+	return err
 }
 
-// rewriteGold deletes the range's rollups, and those that a build which read the old rows goes on to write.
-func (s *Service) rewriteGold(ctx context.Context, r warehouse.Rewrite) error {
-	if err := s.Gold.Invalidate(ctx, r.ProjectID, time.UnixMilli(r.During.From), time.UnixMilli(r.During.To)); err != nil {
+func (s *Service) rewriteGold(ctx context.Context, site fleet.Site, r warehouse.Rewrite) error {
+	if err := s.Gold.Discard(ctx, r.ProjectID, time.UnixMilli(r.During.From), time.UnixMilli(r.During.To)); err != nil {
 		return err
 	}
-	if err := s.Warehouse.AwaitGoldBuilds(ctx); err != nil {
-		return err
-	}
-	return s.Gold.Sweep(ctx)
-}
-
-func (s *Service) purge(ctx context.Context, j Job) error {
-	onDisk, err := s.Warehouse.ReplacedParts(ctx)
-	if err != nil || slices.ContainsFunc(onDisk, func(part string) bool { return slices.Contains(j.ReplacedParts.V, part) }) {
-		return err
-	}
-	return s.finish(ctx, j, nil)
+	return s.Gold.Purge(ctx, site)
 }
 
 func (s *Service) mark(ctx context.Context, j Job, status Status, detail string, replaced []string) error {

@@ -85,7 +85,11 @@ func (s *Service) draftRemask(ctx context.Context, p auth.Principal, project sto
 	if err != nil {
 		return j, err
 	}
-	return j, s.Warehouse.SampleSilver(ctx, r)
+	site, err := s.Fleet.Open(ctx, project.Placement)
+	if err != nil {
+		return j, err
+	}
+	return j, site.SampleSilver(ctx, r)
 }
 
 func enqueue(ctx context.Context, tx *store.Tx, j Job) (Job, error) {

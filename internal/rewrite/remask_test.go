@@ -54,7 +54,7 @@ func await(t *testing.T, n apptest.Tenant, id, field, text string) JSON {
 func bronze(t *testing.T, n apptest.Tenant) (events []event.Event) {
 	t.Helper()
 	ids := strings.Fields(n.Server.SQL(t, "SELECT batch_id FROM bronze WHERE project_id = '"+n.ProjectID+"' ORDER BY batch_id"))
-	batches, err := n.Server.Warehouse.ReadBronze(t.Context(), ids)
+	batches, err := n.Server.Main(t).ReadBronze(t.Context(), ids)
 	require.NoError(t, err)
 	require.Len(t, batches, len(ids), "one version of each batch")
 	for _, id := range ids {
@@ -88,7 +88,7 @@ func TestOldValuesLeaveEveryLayer(t *testing.T) {
 		search(now.AddDate(0, -6, 0), "before the range"), apptest.Event("plain", now))
 	n.Send(apptest.Event("leak", now, JSON{"attributes": JSON{"x": marker}}))
 	other.Send(search(now, "another tenant"), apptest.Event("leak", now))
-	require.NoError(t, s.Warehouse.AppendBronze(t.Context(), []warehouse.Batch{{
+	require.NoError(t, s.Main(t).AppendBronze(t.Context(), []warehouse.Batch{{
 		ID: "orphan", TenantID: n.TenantID, ProjectID: n.ProjectID, ReceivedAt: now.UnixMilli(),
 		Events: []*event.Event{{Name: event.NameSearch, OccurredAt: now.UnixMilli(), Query: marker}},
 	}}))

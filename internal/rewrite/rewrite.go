@@ -19,6 +19,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/ingest"
+	"peerlens/internal/fleet"
 	"peerlens/internal/gold"
 	"peerlens/internal/policies"
 	"peerlens/internal/store"
@@ -34,12 +35,12 @@ type Layer func(context.Context, warehouse.Rewrite) error
 
 // Service takes requests for rewrites, and runs them.
 type Service struct {
-	DB        *store.DB
-	Auth      *auth.Service
-	Warehouse *warehouse.Warehouse
-	Pipeline  *ingest.Pipeline
-	Policies  *policies.Cache
-	Gold      gold.Keeper
+	DB       *store.DB
+	Auth     *auth.Service
+	Fleet    *fleet.Fleet
+	Pipeline *ingest.Pipeline
+	Policies *policies.Cache
+	Gold     gold.Keeper
 	// Layers are the places besides bronze, silver and gold.
 	Layers []Layer
 }

@@ -34,22 +34,21 @@ type partnerVersion struct {
 	Timezone   string `json:"timezone"`
 }
 
-// projectRecord says which of factFields the facts may show. It also holds the project's earlier names and
-// time zones, which the control database does not keep.
+// projectRecord says which of factFields the facts may show.
 type projectRecord struct {
-	Shown   []string       `json:"shown"`
-	History []projectState `json:"history"`
+	Shown []string `json:"shown"`
 	// RetentionDays is the tenant's.
 	RetentionDays int `json:"retention_days"`
 }
 
+// projectState is a row of project_states.
 type projectState struct {
-	From           int64
+	From           int64 `db:"since"`
 	Name, Timezone string
 }
 
 func (p *pass) copyAccounts(ctx context.Context) error {
-	projects, err := store.All[store.Project](ctx, p.DB, store.SelectProjects)
+	projects, err := store.All[store.Project](ctx, p.DB, store.SelectProjects+`WHERE t.placement = $1`, p.site.Placement)
 	if err != nil {
 		return err
 	}
@@ -58,15 +57,16 @@ func (p *pass) copyAccounts(ctx context.Context) error {
 		return err
 	}
 	for _, project := range projects {
-		var record projectRecord
-		p.get("project", project.ID, &record)
-		record.RetentionDays = project.RetentionDays
-		record.observe(project, store.At(p.DB.Now()))
+		history, err := p.observe(ctx, project)
+		if err != nil {
+			return err
+		}
+		record := projectRecord{RetentionDays: project.RetentionDays}
 		if record.Shown, err = p.shownFields(ctx, project); err != nil {
 			return err
 		}
 		p.put("project", project.ID, record)
-		for _, v := range partnerVersions(project.ID, record.History, tenants[project.TenantID]) {
+		for _, v := range partnerVersions(project.ID, history, tenants[project.TenantID]) {
 			p.put("partner", fmt.Sprint(v.PartnerKey), v)
 		}
 	}
@@ -76,7 +76,7 @@ func (p *pass) copyAccounts(ctx context.Context) error {
 // copyTenants returns each tenant's versions, oldest first. The first also holds for events older than the tenant.
 func (p *pass) copyTenants(ctx context.Context) (map[string][]tenantVersion, error) {
 	versions, err := store.All[tenantVersion](ctx, p.DB, `SELECT h.tenant_id, t.name, h.plan, h.since
-		FROM tenant_plans h JOIN tenants t ON t.id = h.tenant_id ORDER BY h.tenant_id, h.since`)
+		FROM tenant_plans h JOIN tenants t ON t.id = h.tenant_id WHERE t.placement = $1 ORDER BY h.tenant_id, h.since`, p.site.Placement)
 	tenants := map[string][]tenantVersion{}
 	for i, v := range versions {
 		if len(tenants[v.TenantID]) == 0 {
@@ -92,17 +92,24 @@ func (p *pass) copyTenants(ctx context.Context) (map[string][]tenantVersion, err
 	return tenants, err
 }
 
-// observe adds to the history if the project has changed.
-func (r *projectRecord) observe(project store.Project, now store.Time) {
-	state := projectState{Name: project.Name, Timezone: project.Timezone}
-	if len(r.History) > 0 {
-		last := r.History[len(r.History)-1]
-		if last.Name == state.Name && last.Timezone == state.Timezone {
-			return
-		}
-		state.From = max(int64(now), last.From+1)
+// observe returns the project's names and time zones over time, having added its present ones if they are new.
+func (p *pass) observe(ctx context.Context, project store.Project) ([]projectState, error) {
+	history, err := store.All[projectState](ctx, p.DB, `SELECT since, name, timezone FROM project_states WHERE project_id = $1 ORDER BY since`, project.ID)
+	if err != nil {
+		return nil, err
 	}
-	r.History = append(r.History, state)
+	state := projectState{Name: project.Name, Timezone: project.Timezone}
+	if len(history) > 0 {
+		last := history[len(history)-1]
+		if last.Name == state.Name && last.Timezone == state.Timezone {
+			return history, nil
+		}
+		state.From = max(int64(store.At(p.DB.Now())), last.From+1)
+	}
+	_, err = p.DB.Exec(ctx, `INSERT INTO project_states (project_id, since, name, timezone)
+		SELECT id, CAST($2 AS BIGINT), name, timezone FROM projects WHERE id = $1 AND name = $3 AND timezone = $4 ON CONFLICT DO NOTHING`,
+		project.ID, state.From, state.Name, state.Timezone)
+	return append(history, state), err
 }
 
 // shownFields leaves out quasi-identifiers too, since a fact's groups can be of any size.

@@ -26,16 +26,20 @@ type Page[T any] struct {
 // ListEntities returns the history of one id, or without one, of the next ids after the given one.
 func (s *Service) ListEntities(ctx context.Context, p auth.Principal, k Kind, id, after string) (Page[Version], error) {
 	return auth.Read(ctx, s.Auth, p, auth.ManageTenants, k.Name+".list", func(r *audit.Record) (page Page[Version], err error) {
+		home, err := s.Fleet.Home(ctx)
+		if err != nil {
+			return page, err
+		}
 		ids := []string{id}
 		if id == "" {
-			if ids, err = s.Warehouse.EntityIDs(ctx, k.entity, after, pageSize+1); err != nil {
+			if ids, err = home.EntityIDs(ctx, k.entity, after, pageSize+1); err != nil {
 				return page, unavailable(err)
 			}
 		}
 		if len(ids) > pageSize {
 			ids, page.Next = ids[:pageSize], &ids[pageSize-1]
 		}
-		stored, err := s.Warehouse.Versions(ctx, k.entity, ids)
+		stored, err := home.Versions(ctx, k.entity, ids)
 		page.Items = make([]Version, len(stored))
 		for i, v := range stored {
 			page.Items[i] = Version{ID: v.ID, ValidFrom: time.UnixMilli(v.ValidFrom).UTC(), Attributes: json.RawMessage(v.Attributes)}

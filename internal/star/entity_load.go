@@ -11,6 +11,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
+	"peerlens/internal/fleet"
 	"peerlens/internal/privacy/scan"
 	"peerlens/internal/problem"
 	"peerlens/internal/store"
@@ -59,7 +60,7 @@ func (s *Service) LoadEntities(ctx context.Context, p auth.Principal, k Kind, en
 		}
 		added := changes(given, history)
 		r.Detail = map[string]any{"given": len(given), "stored": len(added)}
-		return Loaded{len(added), len(given) - len(added)}, unavailable(s.Warehouse.AddVersions(ctx, k.entity, added))
+		return Loaded{len(added), len(given) - len(added)}, s.everywhere(ctx, func(site fleet.Site) error { return site.AddVersions(ctx, k.entity, added) })
 	})
 }
 
@@ -83,7 +84,11 @@ func (s *Service) history(ctx context.Context, k Kind, entities []Entity) (map[s
 	for i, e := range entities {
 		ids[i] = e.ID
 	}
-	versions, err := s.Warehouse.Versions(ctx, k.entity, ids)
+	home, err := s.Fleet.Home(ctx)
+	if err != nil {
+		return nil, err
+	}
+	versions, err := home.Versions(ctx, k.entity, ids)
 	history := map[string][]warehouse.Version{}
 	for _, v := range versions {
 		history[v.ID] = append(history[v.ID], v)

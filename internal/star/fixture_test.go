@@ -66,6 +66,6 @@ func (b tool) ask(t *testing.T, statement string) string {
 }
 
 func (b tool) sync(t *testing.T) {
-	service := star.Service{DB: b.DB, Policies: b.Policies, Warehouse: b.Warehouse}
+	service := star.Service{DB: b.DB, Policies: b.Policies, Fleet: b.Fleet}
 	require.NoError(t, service.Sync(t.Context()))
 }

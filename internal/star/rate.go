@@ -12,6 +12,7 @@ import (
 	"peerlens/auth"
 	"peerlens/internal/audit"
 	"peerlens/internal/event"
+	"peerlens/internal/fleet"
 	"peerlens/internal/problem"
 	"peerlens/internal/warehouse"
 )
@@ -53,7 +54,7 @@ func (s *Service) LoadRates(ctx context.Context, p auth.Principal, rates []Rate)
 			rows[i], seen[row.Currency+row.Day] = row, true
 		}
 		r.Detail = map[string]any{"stored": len(rows)}
-		return Loaded{Stored: len(rows)}, unavailable(s.Warehouse.AddRates(ctx, rows))
+		return Loaded{Stored: len(rows)}, s.everywhere(ctx, func(site fleet.Site) error { return site.AddRates(ctx, rows) })
 	})
 }
 
@@ -87,7 +88,11 @@ func (r Rate) read(at string) (warehouse.Rate, error) {
 // ListRates returns the next rates of one currency, or of all, by currency and day.
 func (s *Service) ListRates(ctx context.Context, p auth.Principal, currency, after string) (Page[Rate], error) {
 	return auth.Read(ctx, s.Auth, p, auth.ManageTenants, "currency_rates.list", func(r *audit.Record) (page Page[Rate], err error) {
-		rows, err := s.Warehouse.Rates(ctx, strings.ToUpper(currency), after, pageSize+1)
+		home, err := s.Fleet.Home(ctx)
+		if err != nil {
+			return page, err
+		}
+		rows, err := home.Rates(ctx, strings.ToUpper(currency), after, pageSize+1)
 		if len(rows) > pageSize {
 			rows = rows[:pageSize]
 			page.Next = new(rows[pageSize-1].Currency + "/" + rows[pageSize-1].Day)

@@ -28,7 +28,8 @@ func (p *pass) copySchemas(ctx context.Context) error {
 	for _, b := range schema.Builtins() {
 		p.putSchema(eventSchema{EventName: b.Name, Version: b.Version, Class: b.Class})
 	}
-	own, err := store.All[eventSchema](ctx, p.DB, `SELECT project_id, event_name, version FROM event_schemas ORDER BY created_at DESC, version DESC`)
+	own, err := store.All[eventSchema](ctx, p.DB, `SELECT project_id, event_name, version FROM event_schemas
+		WHERE project_id IN (`+placedProjects+`) ORDER BY created_at DESC, version DESC`, p.site.Placement)
 	if err != nil {
 		return err
 	}

@@ -8,27 +8,38 @@ import (
 	"fmt"
 	"time"
 
+	"peerlens/internal/fleet"
 	"peerlens/internal/ledger"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
 )
 
-// pass is one run of Sync: the records that the warehouse holds, and those that it should.
+// pass is one run of SyncAt: the records that a placement holds, and those that it should.
 type pass struct {
 	*Service
+	site         fleet.Site
 	held, wanted warehouse.Copies
 	err          error
 }
 
-// Sync brings the warehouse's copies of control data up to date, and lets the facts count the events loaded
-// so far. It writes only what has changed.
+// Sync is SyncAt for every placement.
 func (s *Service) Sync(ctx context.Context) error {
+	return s.Fleet.Each(ctx, func(placement string) error { return s.SyncAt(ctx, placement) })
+}
+
+// SyncAt brings a placement's copies of control data up to date, and lets the facts count the events loaded
+// so far. It writes only what has changed, and only about the placement's own tenants.
+func (s *Service) SyncAt(ctx context.Context, placement string) error {
 	began := time.Now()
-	held, err := s.Warehouse.Copies(ctx)
+	site, err := s.Fleet.Open(ctx, placement)
 	if err != nil {
 		return err
 	}
-	p := &pass{Service: s, held: held, wanted: warehouse.Copies{}}
+	held, err := site.Copies(ctx)
+	if err != nil {
+		return err
+	}
+	p := &pass{Service: s, site: site, held: held, wanted: warehouse.Copies{}}
 	// The sequence number is read first, so the schemas and plans are at least as new as the events up to it.
 	for _, step := range []func(context.Context) error{p.copySequence, p.copyAccounts, p.copySchemas, p.copyUsage} {
 		if err := step(ctx); err != nil {
@@ -41,8 +52,11 @@ func (s *Service) Sync(ctx context.Context) error {
 	if p.err != nil {
 		return p.err
 	}
-	return s.Warehouse.ReplaceCopies(ctx, held, p.wanted, began)
+	return site.ReplaceCopies(ctx, held, p.wanted, began)
 }
+
+// placedProjects selects the ids of the projects at the placement $1.
+const placedProjects = `SELECT p.id FROM projects p JOIN tenants t ON t.id = p.tenant_id WHERE t.placement = $1`
 
 func (p *pass) put(kind, key string, record any) {
 	body, err := json.Marshal(record)
@@ -65,7 +79,7 @@ func surrogate(parts ...any) int64 {
 }
 
 func (p *pass) copySequence(ctx context.Context) error {
-	seq, err := store.Get[int64](ctx, p.DB, `SELECT loaded_seq FROM loader_state`)
+	seq, err := store.Get[int64](ctx, p.DB, `SELECT loaded_seq FROM loader_state WHERE placement = $1`, p.site.Placement)
 	p.put("seq", "", seq)
 	return err
 }
@@ -73,22 +87,27 @@ func (p *pass) copySequence(ctx context.Context) error {
 // copyUsage copies the hours of the ledger that could still change at the last pass, and notes which can now:
 // the latest ones, and those of batches that wait for the loader.
 func (p *pass) copyUsage(ctx context.Context) error {
+	// After any move it starts from the first hour, since a tenant's usage does not move with it.
+	moves, err := store.Get[string](ctx, p.DB, `SELECT CAST(coalesce(sum(moves), 0) AS TEXT) FROM tenants`)
+	if err != nil {
+		return err
+	}
 	var from int64
-	p.get("usage_from", "", &from)
+	p.get("usage_from", moves, &from)
 	open, err := store.Get[store.Time](ctx, p.DB, `SELECT coalesce(min(received_at), $1) FROM batches
-		WHERE first_seq = 0 OR first_seq > (SELECT loaded_seq FROM loader_state)`, store.At(p.DB.Now()))
+		WHERE NOT loaded AND placement = $2`, store.At(p.DB.Now()), p.site.Placement)
 	if err != nil {
 		return err
 	}
 	next := int64(store.At(open.Time().Add(-time.Hour).Truncate(time.Hour)))
-	p.put("usage_from", "", next)
+	p.put("usage_from", moves, next)
 	from = min(from, next)
 	const total = `CAST(sum(CASE WHEN counter LIKE '%s' THEN total ELSE 0 END) AS BIGINT) AS %s`
 	counts, err := store.All[warehouse.Usage](ctx, p.DB, fmt.Sprintf(`SELECT project_id, hour, `+total+`, `+total+`, `+total+`, `+total+`
-		FROM ledger WHERE project_id IN (SELECT id FROM projects) AND hour >= $1 GROUP BY project_id, hour`,
-		ledger.Received, "received", ledger.Stored, "stored", ledger.Repeats, "repeats", ledger.Rejected+"%", "rejected"), from)
+		FROM ledger WHERE project_id IN (`+placedProjects+`) AND hour >= $2 GROUP BY project_id, hour`,
+		ledger.Received, "received", ledger.Stored, "stored", ledger.Repeats, "repeats", ledger.Rejected+"%", "rejected"), p.site.Placement, from)
 	if err != nil {
 		return err
 	}
-	return p.Warehouse.UpdateUsage(ctx, from, counts)
+	return p.site.UpdateUsage(ctx, from, counts)
 }

@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -101,23 +99,13 @@ func (db *DB) hold(ctx context.Context, lease, holder string) bool {
 
 func (j Job) repeat(ctx context.Context, log *slog.Logger) {
 	for ctx.Err() == nil {
-		if err := j.pass(ctx); err != nil && ctx.Err() == nil {
+		if err := Guard(func() error { return j.Run(ctx) }); err != nil && ctx.Err() == nil {
 			log.Error("job.failed", "job", j.Name, "error", err)
 			pause(ctx, min(max(j.Every, time.Second), time.Minute), nil)
 			continue
 		}
 		pause(ctx, j.Every, j.Wake)
 	}
-}
-
-// pass keeps a fault in one job from ending the server.
-func (j Job) pass(ctx context.Context) (err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
-		}
-	}()
-	return j.Run(ctx)
 }
 
 // pause waits for d or for wake, and reports whether ctx is still live.

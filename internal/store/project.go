@@ -14,6 +14,9 @@ type Tenant struct {
 	BenchmarkOptOut bool   `json:"benchmark_opt_out"`
 	// RetentionDays, if not 0, is the most days for which the tenant's events are kept.
 	RetentionDays int `json:"retention_days"`
+	// Placement names the ClickHouse database that holds its events. Region, if set, is where they must stay.
+	Placement string `json:"placement"`
+	Region    string `json:"region"`
 }
 
 // Project is one stream of a tenant's events.
@@ -29,13 +32,25 @@ type Project struct {
 	// Plan and RetentionDays are the tenant's.
 	Plan          string `json:"-"`
 	RetentionDays int    `json:"-"`
+	Placed
+}
+
+// Placed says where a tenant's events are.
+type Placed struct {
+	Placement string `json:"-"`
+	Region    string `json:"-"`
+	// Moving says that they are being copied to another placement, so the tenant takes none.
+	Moving bool `json:"-"`
+	// Moves counts the changes of Placement.
+	Moves int64 `json:"-"`
 }
 
 // SelectTenants and SelectProjects start a query for those records; add WHERE and ORDER BY.
 const (
-	SelectTenants  = `SELECT t.id, t.name, t.plan, t.ml_training, t.created_at, t.peer_group, t.benchmark_opt_out, t.retention_days FROM tenants t `
-	SelectProjects = `SELECT p.id, p.tenant_id, p.name, p.timezone, p.strict_mode, p.created_at, p.policy_version, t.plan, t.retention_days
-		FROM projects p JOIN tenants t ON t.id = p.tenant_id `
+	SelectTenants = `SELECT t.id, t.name, t.plan, t.ml_training, t.created_at, t.peer_group, t.benchmark_opt_out, t.retention_days,
+		t.placement, t.region FROM tenants t `
+	SelectProjects = `SELECT p.id, p.tenant_id, p.name, p.timezone, p.strict_mode, p.created_at, p.policy_version, t.plan, t.retention_days,
+		t.placement, t.region, t.moving, t.moves FROM projects p JOIN tenants t ON t.id = p.tenant_id `
 )
 
 // FindTenant returns a tenant, or a 404.

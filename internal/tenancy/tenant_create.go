@@ -24,6 +24,7 @@ type Created struct {
 }
 
 // CreateTenant makes a tenant with one project and three keys, for an operator or auth.Command.
+// It goes to the placement with the fewest tenants, of those that take new ones.
 func (s *Service) CreateTenant(ctx context.Context, p auth.Principal, n NewTenant) (Created, error) {
 	return auth.Change(ctx, s.Auth, p, auth.ManageTenants, "tenant.create", func(tx *store.Tx, r *audit.Record) (Created, error) {
 		id, err := s.insertTenant(ctx, tx, n)
@@ -53,9 +54,15 @@ func (s *Service) insertTenant(ctx context.Context, tx *store.Tx, n NewTenant) (
 	if _, err := s.Plans.Find(n.Plan); err != nil {
 		return "", err
 	}
+	// It is an update so that the placement cannot be removed meanwhile.
+	placement, err := store.Get[string](ctx, tx, `UPDATE placements SET ready = ready WHERE takes_new AND name = (SELECT name FROM placements p
+		WHERE takes_new ORDER BY (SELECT count(*) FROM tenants WHERE placement = p.name), created_at, name LIMIT 1) RETURNING name`)
+	if err != nil {
+		return "", err
+	}
 	id := store.NewID("ten")
-	if _, err := tx.Exec(ctx, `INSERT INTO tenants (id, name, plan, created_at) VALUES ($1, $2, $3, $4)`,
-		id, name, n.Plan, store.At(tx.Now())); err != nil {
+	if _, err := tx.Exec(ctx, `INSERT INTO tenants (id, name, plan, placement, created_at) VALUES ($1, $2, $3, $4, $5)`,
+		id, name, n.Plan, placement, store.At(tx.Now())); err != nil {
 		return "", err
 	}
 	return id, appendPlan(ctx, tx, id, n.Plan)

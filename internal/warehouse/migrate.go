@@ -29,34 +29,46 @@ func createDatabase(ctx context.Context, options clickhouse.Options) error {
 	return conn.Exec(ctx, `CREATE DATABASE IF NOT EXISTS {name:Identifier}`, name)
 }
 
-// migrate runs the files that have not been run. One that was interrupted runs again from its start.
-func (w *Warehouse) migrate(ctx context.Context) error {
+// Migrated reports whether Migrate has nothing to do.
+func (w *Warehouse) Migrated(ctx context.Context) (bool, error) {
+	files, err := w.unapplied(ctx)
+	return len(files) == 0, err
+}
+
+// Migrate runs the files that have not been run. One that was interrupted runs again from its start.
+func (w *Warehouse) Migrate(ctx context.Context) error {
 	if err := w.conn.Exec(ctx, `CREATE TABLE IF NOT EXISTS migrations (name String) ENGINE = MergeTree ORDER BY name
 		SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`); err != nil {
-		return err
+		return fmt.Errorf("migrating ClickHouse: %w", err)
+	}
+	files, err := w.unapplied(ctx)
+	for i := 0; err == nil && i < len(files); i++ {
+		if err = w.apply(ctx, files[i]); err != nil {
+			err = fmt.Errorf("migrating ClickHouse: %s: %w", files[i], err)
+		}
+	}
+	return err
+}
+
+func (w *Warehouse) unapplied(ctx context.Context) ([]string, error) {
+	files, err := fs.Glob(migrations.Files, "clickhouse/*.sql")
+	if err != nil {
+		return nil, err
+	}
+	var exists uint8
+	if err := w.conn.QueryRow(ctx, `EXISTS TABLE migrations`).Scan(&exists); err != nil || exists == 0 {
+		return files, err
 	}
 	var applied []string
 	if err := w.conn.QueryRow(ctx, `SELECT groupUniqArray(name) FROM migrations`).Scan(&applied); err != nil {
-		return err
-	}
-	files, err := fs.Glob(migrations.Files, "clickhouse/*.sql")
-	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, name := range applied {
 		if !slices.Contains(files, "clickhouse/"+name) {
-			return fmt.Errorf("the database has had migration %s, so it belongs to a later version of Peerlens", name)
+			return nil, fmt.Errorf("the ClickHouse database has had migration %s, so it belongs to a later version of Peerlens", name)
 		}
 	}
-	for _, file := range files {
-		if slices.Contains(applied, path.Base(file)) {
-			continue
-		}
-		if err := w.apply(ctx, file); err != nil {
-			return fmt.Errorf("%s: %w", file, err)
-		}
-	}
-	return nil
+	return slices.DeleteFunc(files, func(file string) bool { return slices.Contains(applied, path.Base(file)) }), nil
 }
 
 func (w *Warehouse) apply(ctx context.Context, file string) error {

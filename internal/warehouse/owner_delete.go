@@ -22,6 +22,7 @@ func (w *Warehouse) storedTables(ctx context.Context) (tables []storedTable, err
 	err = w.conn.Select(ctx, &tables, `SELECT table, groupArray(name) AS columns FROM system.columns
 		WHERE database = currentDatabase() AND table IN (
 			SELECT name FROM system.tables WHERE database = currentDatabase() AND endsWith(engine, 'MergeTree'))
+			AND NOT startsWith(table, '`+stagingPrefix+`')
 		GROUP BY table ORDER BY table != 'silver', table`)
 	return tables, err
 }
@@ -75,20 +76,4 @@ func (w *Warehouse) HoldsOwned(ctx context.Context, o Owner) (holds bool, err er
 		return nil
 	})
 	return holds, err
-}
-
-// AllReplacedParts is ReplacedParts for every table.
-func (w *Warehouse) AllReplacedParts(ctx context.Context) (names []string, err error) {
-	tables, err := w.storedTables(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, t := range tables {
-		if err := w.conn.Exec(ctx, "SYSTEM WAIT LOADING PARTS "+t.Name); err != nil {
-			return nil, err
-		}
-	}
-	err = w.conn.QueryRow(ctx, `SELECT groupArray(concat(table, '/', name)) FROM system.parts
-		WHERE database = currentDatabase() AND _state NOT IN ('Active', 'PreActive')`).Scan(&names)
-	return names, err
 }

@@ -2,48 +2,63 @@ package warehouse
 
 import (
 	"context"
-	"strings"
+	"errors"
+	"slices"
 )
 
-// eventTables are the tables that hold events' values.
-var eventTables = []string{"bronze", "silver", "gold"}
-
-var inEventTables = "database = currentDatabase() AND table IN ('" + strings.Join(eventTables, "', '") + "')"
+// ErrDetached says that a person has detached parts, which no change can reach and which may hold old values.
+var ErrDetached = errors.New("the warehouse has detached parts, which may hold removed events; attach or drop them")
 
 // ReplacedParts names the parts that merges and mutations have replaced and that are still on disk.
-// What was changed or deleted before a call is physically gone once none of the names from that call is returned.
+// What was changed or deleted before a call is physically gone once Purged says that those parts are.
 //
 // The engine itself removes a failed operation's temporary parts at once, and a crash's when it starts.
 func (w *Warehouse) ReplacedParts(ctx context.Context) (names []string, err error) {
+	tables, err := w.storedTables(ctx)
+	if err != nil {
+		return nil, err
+	}
 	// After a start, the engine finds its replaced parts in the background.
-	for _, table := range eventTables {
-		if err := w.conn.Exec(ctx, "SYSTEM WAIT LOADING PARTS "+table); err != nil {
+	for _, t := range tables {
+		if err := w.conn.Exec(ctx, "SYSTEM WAIT LOADING PARTS "+t.Name); err != nil {
 			return nil, err
 		}
 	}
 	// Only a query that names _state sees the parts that are being deleted.
 	err = w.conn.QueryRow(ctx, `SELECT groupArray(concat(table, '/', name)) FROM system.parts
-		WHERE `+inEventTables+` AND _state NOT IN ('Active', 'PreActive')`).Scan(&names)
+		WHERE database = currentDatabase() AND _state NOT IN ('Active', 'PreActive')`).Scan(&names)
 	return names, err
 }
 
-// ClearDetached deletes the parts that the engine has set aside as broken or redundant, which no rewrite can reach.
-// It leaves those that a person detached, and returns their number.
-func (w *Warehouse) ClearDetached(ctx context.Context) (left int, err error) {
+// Purged returns a test of whether some replaced parts had all left the disk at the call, or else ErrDetached.
+func (w *Warehouse) Purged(ctx context.Context) (func(replaced []string) bool, error) {
+	if err := w.clearDetached(ctx); err != nil {
+		return nil, err
+	}
+	onDisk, err := w.ReplacedParts(ctx)
+	return func(replaced []string) bool {
+		return !slices.ContainsFunc(onDisk, func(part string) bool { return slices.Contains(replaced, part) })
+	}, err
+}
+
+// clearDetached deletes the parts that the engine has set aside as broken or redundant, which no rewrite can reach.
+// It leaves those that a person detached.
+func (w *Warehouse) clearDetached(ctx context.Context) (err error) {
 	var parts []struct {
 		Table  string `ch:"table"`
 		Name   string `ch:"name"`
 		Reason string `ch:"why"`
 	}
-	if err := w.conn.Select(ctx, &parts, "SELECT table, name, ifNull(reason, '') AS why FROM system.detached_parts WHERE "+inEventTables); err != nil {
-		return 0, err
+	if err := w.conn.Select(ctx, &parts, `SELECT table, name, ifNull(reason, '') AS why FROM system.detached_parts
+		WHERE database = currentDatabase() AND table IN ('bronze', 'silver', 'gold')`); err != nil {
+		return err
 	}
 	for _, p := range parts {
 		if p.Reason == "" {
-			left++
+			err = ErrDetached
 		} else if err := w.conn.Exec(ctx, "ALTER TABLE "+p.Table+" DROP DETACHED PART "+literal(p.Name)+" SETTINGS allow_drop_detached = 1"); err != nil {
-			return 0, err
+			return err
 		}
 	}
-	return left, nil
+	return err
 }

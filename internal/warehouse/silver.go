@@ -60,9 +60,15 @@ func (w *Warehouse) MissingFromSilver(ctx context.Context, events []*event.Event
 }
 
 // ScanIDs calls each for every event in silver whose Seq is above after and at most through.
-func (w *Warehouse) ScanIDs(ctx context.Context, after, through uint64, each func(projectID, eventID string)) error {
+func (w *Warehouse) ScanIDs(ctx context.Context, after, through uint64, each func(projectID, eventID string) error) error {
 	return w.scanIDs(ctx, each, `seq > {after:UInt64} AND seq <= {through:UInt64}`,
 		clickhouse.Named("after", after), clickhouse.Named("through", through))
+}
+
+// ScanArrived calls each for every event of a tenant's in silver that arrived at since or later.
+func (w *Warehouse) ScanArrived(ctx context.Context, tenantID string, since time.Time, each func(projectID, eventID string) error) error {
+	return w.scanIDs(ctx, each, `tenant_id = {tenant:String} AND toUnixTimestamp64Milli(ingested_at) >= {since:Int64}`,
+		clickhouse.Named("tenant", tenantID), clickhouse.Named("since", since.UnixMilli()))
 }
 
 // ScanRepeated calls each for those of the events that silver holds, with the same time, at a Seq of at most through.
@@ -77,15 +83,19 @@ func (w *Warehouse) ScanRepeated(ctx context.Context, events []*event.Event, thr
 			return err
 		}
 	}
-	return w.scanIDs(clickhouse.Context(ctx, clickhouse.WithExternalTable(table)), each,
-		`seq <= {through:UInt64} AND (tenant_id, project_id, occurred_at, event_id) IN wanted`, clickhouse.Named("through", through))
+	return w.scanIDs(clickhouse.Context(ctx, clickhouse.WithExternalTable(table)), func(projectID, eventID string) error {
+		each(projectID, eventID)
+		return nil
+	}, `seq <= {through:UInt64} AND (tenant_id, project_id, occurred_at, event_id) IN wanted`, clickhouse.Named("through", through))
 }
 
-func (w *Warehouse) scanIDs(ctx context.Context, each func(projectID, eventID string), where string, args ...any) error {
+func (w *Warehouse) scanIDs(ctx context.Context, each func(projectID, eventID string) error, where string, args ...any) error {
 	projects, ids := new(proto.ColStr).LowCardinality(), new(proto.ColStr)
 	return w.scan(ctx, proto.Results{{Name: "project_id", Data: projects}, {Name: "event_id", Data: ids}}, func(rows int) error {
 		for i := range rows {
-			each(projects.Row(i), ids.Row(i))
+			if err := each(projects.Row(i), ids.Row(i)); err != nil {
+				return err
+			}
 		}
 		return nil
 	}, `SELECT project_id, event_id FROM silver WHERE `+where, args...)

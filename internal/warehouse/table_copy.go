@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 )
@@ -13,7 +14,7 @@ import (
 const copyFormat = "RowBinaryWithNamesAndTypes"
 
 // uncopied are the tables that a new warehouse fills itself, and those that are built again from the others.
-var uncopied = []string{"migrations", "installation", "gold", "star_usage"}
+var uncopied = []string{"migrations", "installation", "gold", "star_copies", "star_usage"}
 
 // Cut is how far a copy of the control database knows the warehouse. Rows that came later are left out of a copy.
 type Cut struct {
@@ -28,9 +29,6 @@ func (c Cut) where(table string) string {
 		where += fmt.Sprintf(" AND seq <= %d", c.LoadedSeq)
 	case "seen":
 		where += fmt.Sprintf(" AND through <= %d", c.LoadedSeq)
-	case "star_copies":
-		// It alone has the projects' history. Without this record, star_usage is filled again from the first hour.
-		where += " AND kind != 'usage_from'"
 	case "bronze":
 		where += " AND batch_id <= " + literal(c.LastBatch)
 	}
@@ -47,7 +45,7 @@ func withoutCanary(table string) string {
 
 // blockRows bounds the memory of a copy. A row of bronze is a whole batch.
 func blockRows(table string) int {
-	if table == "bronze" {
+	if strings.HasSuffix(table, "bronze") {
 		return 16
 	}
 	return 8192
@@ -55,9 +53,13 @@ func blockRows(table string) int {
 
 // CopiedTables returns, from the schema, the tables that a backup must hold.
 func (w *Warehouse) CopiedTables(ctx context.Context) (tables []string, err error) {
-	err = w.conn.QueryRow(ctx, `SELECT arraySort(groupArray(name)) FROM system.tables
-		WHERE database = currentDatabase() AND endsWith(engine, 'MergeTree')`).Scan(&tables)
-	return slices.DeleteFunc(tables, func(table string) bool { return slices.Contains(uncopied, table) }), err
+	stored, err := w.storedTables(ctx)
+	for _, t := range stored {
+		if !slices.Contains(uncopied, t.Name) {
+			tables = append(tables, t.Name)
+		}
+	}
+	return tables, err
 }
 
 // CountRows returns how many rows one of CopiedTables holds.
@@ -72,21 +74,24 @@ func (w *Warehouse) CountEvents(ctx context.Context, cut Cut) (rows uint64, err 
 	return rows, err
 }
 
-// CopyOut streams the rows of one of CopiedTables that lie within the cut. It takes one thread,
-// which spares the server and keeps a partition's rows together.
+// CopyOut writes the rows of one of CopiedTables that lie within the cut.
 func (w *Warehouse) CopyOut(ctx context.Context, table string, cut Cut, to io.Writer) error {
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
-		"max_threads": 1, "max_block_size": blockRows(table), "max_execution_time": 0,
-	}))
-	stream, err := w.conn.QueryFormat(ctx, copyFormat, "SELECT * FROM "+table+" WHERE "+cut.where(table))
+	rows, err := w.streamOut(ctx, table, cut.where(table))
 	if err == nil {
-		defer func() { _ = stream.Close() }()
-		_, err = io.Copy(to, stream)
+		defer func() { _ = rows.Close() }()
+		_, err = io.Copy(to, rows)
 	}
 	if err != nil {
 		return fmt.Errorf("copying %s: %w", table, err)
 	}
 	return nil
+}
+
+// streamOut takes one thread, which spares the server and keeps a partition's rows together.
+func (w *Warehouse) streamOut(ctx context.Context, table, where string) (io.ReadCloser, error) {
+	return w.conn.QueryFormat(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"max_threads": 1, "max_block_size": blockRows(table), "max_execution_time": 0,
+	})), copyFormat, "SELECT * FROM "+table+" WHERE "+where)
 }
 
 // CopyIn adds to a table what CopyOut wrote.

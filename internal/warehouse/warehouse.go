@@ -17,7 +17,7 @@ import (
 // Warehouse is the writer's connection.
 type Warehouse struct{ conn driver.Conn }
 
-// Open connects, and creates or migrates the database.
+// Open connects, and creates the database if there is none. Migrate makes its tables.
 func Open(ctx context.Context, writer Endpoint) (*Warehouse, error) {
 	options, err := writer.Options()
 	if err != nil {
@@ -32,16 +32,20 @@ func Open(ctx context.Context, writer Endpoint) (*Warehouse, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Warehouse{conn: conn}
-	if err := w.migrate(ctx); err != nil {
-		_ = w.Close()
-		return nil, fmt.Errorf("migrating ClickHouse: %w", err)
-	}
-	return w, nil
+	return &Warehouse{conn: conn}, nil
 }
 
 // Ping reports whether the warehouse answers.
 func (w *Warehouse) Ping(ctx context.Context) error { return w.conn.Ping(ctx) }
+
+// Drop removes the whole database.
+func (w *Warehouse) Drop(ctx context.Context) error {
+	var name string
+	if err := w.conn.QueryRow(ctx, `SELECT currentDatabase()`).Scan(&name); err != nil {
+		return err
+	}
+	return w.conn.Exec(ctx, `DROP DATABASE {name:Identifier} SYNC`, clickhouse.Named("name", name))
+}
 
 // Close closes the connection.
 func (w *Warehouse) Close() error { return w.conn.Close() }

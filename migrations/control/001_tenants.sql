@@ -8,8 +8,16 @@ CREATE TABLE tenants (
     ml_training       BOOLEAN NOT NULL DEFAULT FALSE,
     peer_group        TEXT NOT NULL DEFAULT 'default',
     benchmark_opt_out BOOLEAN NOT NULL DEFAULT FALSE,
+    placement         TEXT NOT NULL DEFAULT 'main',
+    -- If not '', the region that the tenant's events may not leave.
+    region            TEXT NOT NULL DEFAULT '',
+    -- While its events are being copied to another placement, it takes none.
+    moving            BOOLEAN NOT NULL DEFAULT FALSE,
+    -- How often its placement has changed.
+    moves             BIGINT NOT NULL DEFAULT 0,
     created_at        BIGINT NOT NULL
 );
+CREATE INDEX tenants_by_placement ON tenants (placement);
 
 -- Every plan that a tenant has had, and from when. Its last bill needs them, so they outlive it.
 CREATE TABLE tenant_plans (
@@ -30,6 +38,15 @@ CREATE TABLE projects (
     created_at     BIGINT NOT NULL
 );
 CREATE INDEX projects_by_tenant ON projects (tenant_id);
+
+-- The names and time zones that the star schema has seen each project have, and from when.
+CREATE TABLE project_states (
+    project_id TEXT NOT NULL REFERENCES projects (id) ON DELETE CASCADE,
+    since      BIGINT NOT NULL,
+    name       TEXT NOT NULL,
+    timezone   TEXT NOT NULL,
+    PRIMARY KEY (project_id, since)
+);
 
 -- Each set of mask rules that a project has had. A set holds from its policy_version until the next.
 CREATE TABLE mask_rule_sets (

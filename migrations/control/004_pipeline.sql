@@ -5,22 +5,20 @@ CREATE TABLE batches (
     id          TEXT PRIMARY KEY,
     tenant_id   TEXT NOT NULL,
     project_id  TEXT NOT NULL,
+    placement   TEXT NOT NULL,
     received_at BIGINT NOT NULL,
     events      BIGINT NOT NULL,
     bytes       BIGINT NOT NULL,
     first_seq   BIGINT NOT NULL DEFAULT 0,
+    loaded      BOOLEAN NOT NULL DEFAULT FALSE,
     repeats     TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX batches_by_seq ON batches (first_seq, id);
+CREATE INDEX batches_unloaded ON batches (placement, id) WHERE NOT loaded;
 
--- One row. forgotten_seq <= seen_seq <= loaded_seq <= claimed_seq.
-CREATE TABLE loader_state (
-    claimed_seq   BIGINT NOT NULL, -- handed out to batches
-    loaded_seq    BIGINT NOT NULL, -- wholly in silver
-    seen_seq      BIGINT NOT NULL, -- written to the index of seen ids
-    forgotten_seq BIGINT NOT NULL  -- aged out of that index
-);
-INSERT INTO loader_state VALUES (0, 0, 0, 0);
+-- One row: the last numbers that any placement has given to an event, and to a run of retention.
+CREATE TABLE sequence (last_seq BIGINT NOT NULL, last_run BIGINT NOT NULL);
+INSERT INTO sequence VALUES (0, 0);
 
 -- What became of each project's events, by the hour in which they arrived.
 CREATE TABLE ledger (

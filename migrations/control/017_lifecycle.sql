@@ -2,6 +2,7 @@
 -- What a run removes is fixed when its row is written, so a run that resumes counts and removes the same events.
 CREATE TABLE retention_runs (
     number         BIGINT PRIMARY KEY,
+    placement      TEXT NOT NULL,
     started_at     BIGINT NOT NULL,            -- the time at which the events had expired
     settled_at     BIGINT NOT NULL,            -- all that arrived before then is within through_seq
     through_seq    BIGINT NOT NULL,
@@ -28,6 +29,6 @@ CREATE TABLE deletions (
     requested_at   BIGINT NOT NULL,
     journalled     BOOLEAN NOT NULL,
     status         TEXT NOT NULL,
-    replaced_parts TEXT NOT NULL DEFAULT '[]',
+    replaced_parts TEXT NOT NULL DEFAULT '{}', -- by placement
     finished_at    BIGINT NOT NULL DEFAULT 0
 );

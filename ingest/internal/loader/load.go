@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"math/big"
-	"time"
 
 	"peerlens/internal/event"
 	"peerlens/internal/gold"
@@ -22,10 +21,16 @@ const (
 
 var errOvertaken = errors.New("another loader has taken over")
 
-type state struct{ ClaimedSeq, LoadedSeq, SeenSeq, ForgottenSeq uint64 }
+// state is a row of loader_state.
+type state struct {
+	Placement                                    string
+	ClaimedSeq, LoadedSeq, SeenSeq, ForgottenSeq uint64
+	Arrivals                                     int64
+}
 
-func readState(ctx context.Context, q store.Querier) (state, error) {
-	return store.Get[state](ctx, q, `SELECT claimed_seq, loaded_seq, seen_seq, forgotten_seq FROM loader_state`)
+func readState(ctx context.Context, q store.Querier, placement string) (state, error) {
+	return store.Get[state](ctx, q, `SELECT placement, claimed_seq, loaded_seq, seen_seq, forgotten_seq, arrivals
+		FROM loader_state WHERE placement = $1`, placement)
 }
 
 // batch is a row of the table batches.
@@ -35,10 +40,12 @@ type batch struct {
 	Events, Bytes, FirstSeq uint64
 }
 
-const selectBatches = `SELECT id, tenant_id, project_id, received_at, events, bytes, first_seq FROM batches `
+const selectUnloaded = `SELECT id, tenant_id, project_id, received_at, events, bytes, first_seq FROM batches WHERE NOT loaded AND placement = $1 `
 
-// load is the batches that own the sequence numbers above after and up to through.
+// load is the batches of a placement whose sequence numbers are above after and up to through.
+// Some numbers between the two may be other placements'.
 type load struct {
+	placement      string
 	batches        []batch
 	after, through uint64
 	// resumed says that an earlier attempt may have inserted some of it.
@@ -47,39 +54,53 @@ type load struct {
 	more bool
 }
 
+func (l *load) events() (events uint64) {
+	for _, b := range l.batches {
+		events += b.Events
+	}
+	return events
+}
+
 // claim returns the unfinished load if there is one, and otherwise starts a new one, which may be empty.
 func claim(ctx context.Context, db *store.DB, s state) (l *load, err error) {
-	l = &load{after: s.LoadedSeq, through: s.ClaimedSeq}
+	l = &load{placement: s.Placement, after: s.LoadedSeq, through: s.ClaimedSeq}
 	if l.through > l.after {
 		l.resumed, l.more = true, true
-		l.batches, err = store.All[batch](ctx, db, selectBatches+`WHERE first_seq > $1 AND first_seq <= $2 ORDER BY first_seq`, l.after, l.through)
+		l.batches, err = store.All[batch](ctx, db, selectUnloaded+`AND first_seq > $2 AND first_seq <= $3 ORDER BY first_seq`, l.placement, l.after, l.through)
 		return l, err
 	}
-	waiting, err := store.All[batch](ctx, db, selectBatches+`WHERE first_seq = 0 ORDER BY id LIMIT $1`, maxLoadBatches)
+	waiting, err := store.All[batch](ctx, db, selectUnloaded+`ORDER BY id LIMIT $2`, l.placement, maxLoadBatches)
 	if err != nil || len(waiting) == 0 {
 		return l, err
 	}
-	var size uint64
+	var events, size uint64
 	for _, b := range waiting {
-		if size += b.Bytes; len(l.batches) > 0 && (size > maxLoadBytes || l.through-l.after+b.Events > maxLoadEvents) {
+		if events, size = events+b.Events, size+b.Bytes; len(l.batches) > 0 && (size > maxLoadBytes || events > maxLoadEvents) {
 			break
 		}
-		b.FirstSeq = l.through + 1
-		l.through += b.Events
 		l.batches = append(l.batches, b)
 	}
 	l.more = len(l.batches) < len(waiting) || len(waiting) == maxLoadBatches
-	return l, db.Tx(ctx, func(tx *store.Tx) error {
-		if err := swap(ctx, tx, `UPDATE loader_state SET claimed_seq = $2 WHERE claimed_seq = $1`, l.after, l.through); err != nil {
+	return l, db.Tx(ctx, func(tx *store.Tx) error { return l.number(ctx, tx) })
+}
+
+// number gives the batches the next sequence numbers.
+func (l *load) number(ctx context.Context, tx *store.Tx) (err error) {
+	events := l.events()
+	if l.through, err = store.Get[uint64](ctx, tx, `UPDATE sequence SET last_seq = last_seq + $1 RETURNING last_seq`, events); err != nil {
+		return err
+	}
+	if err := swap(ctx, tx, `UPDATE loader_state SET claimed_seq = $3 WHERE placement = $1 AND claimed_seq = $2`, l.placement, l.after, l.through); err != nil {
+		return err
+	}
+	next := l.through - events + 1
+	for i, b := range l.batches {
+		if err := swap(ctx, tx, `UPDATE batches SET first_seq = $2 WHERE id = $1 AND first_seq = 0`, b.ID, next); err != nil {
 			return err
 		}
-		for _, b := range l.batches {
-			if err := swap(ctx, tx, `UPDATE batches SET first_seq = $2 WHERE id = $1 AND first_seq = 0`, b.ID, b.FirstSeq); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+		l.batches[i].FirstSeq, next = next, next+b.Events
+	}
+	return nil
 }
 
 // swap runs an update that finds its row unless another loader got there first.
@@ -92,7 +113,7 @@ func swap(ctx context.Context, q store.Querier, update string, args ...any) erro
 }
 
 func (l *load) stillOpen(ctx context.Context, db *store.DB) error {
-	s, err := readState(ctx, db)
+	s, err := readState(ctx, db, l.placement)
 	if err == nil && s.LoadedSeq != l.after {
 		return errOvertaken
 	}
@@ -120,7 +141,10 @@ func (l *load) finish(ctx context.Context, db *store.DB, stored []*event.Event) 
 		tally.Add(b.TenantID, b.ProjectID, b.ReceivedAt, ledger.Repeats, int64(b.Events)-kept)
 	}
 	return db.Tx(ctx, func(tx *store.Tx) error {
-		if err := swap(ctx, tx, `UPDATE loader_state SET loaded_seq = $2 WHERE loaded_seq = $1`, l.after, l.through); err != nil {
+		if err := swap(ctx, tx, `UPDATE loader_state SET loaded_seq = $3 WHERE placement = $1 AND loaded_seq = $2`, l.placement, l.after, l.through); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `UPDATE batches SET loaded = TRUE WHERE first_seq BETWEEN $1 AND $2`, l.batches[0].FirstSeq, l.through); err != nil {
 			return err
 		}
 		for id, bitmap := range repeats {
@@ -139,20 +163,4 @@ func (l *load) finish(ctx context.Context, db *store.DB, stored []*event.Event) 
 		}
 		return tally.Write(ctx, tx)
 	})
-}
-
-// Wait returns once every batch that was committed before the call is in silver, whichever process loads it.
-func Wait(ctx context.Context, db *store.DB) error {
-	const unloaded = `(SELECT id FROM batches WHERE first_seq = 0
-		UNION ALL SELECT id FROM batches WHERE first_seq > (SELECT loaded_seq FROM loader_state)) AS unloaded`
-	last, err := store.Get[string](ctx, db, `SELECT coalesce(max(id), '') FROM `+unloaded)
-	if err != nil {
-		return err
-	}
-	for {
-		if left, err := store.Get[int](ctx, db, `SELECT count(*) FROM `+unloaded+` WHERE id <= $1`, last); err != nil || left == 0 {
-			return err
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
 }

@@ -10,6 +10,8 @@
 // runs it and however often. A loader that finds an unfinished load inserts only what silver lacks.
 // Steps 1 and 3 compare and swap loader_state, and the inserts carry deduplication tokens,
 // so a loader that stalled past its lease does no harm when it wakes.
+//
+// Each placement is loaded by itself, under its own lease. All take their numbers from one counter.
 package loader
 
 import (
@@ -25,11 +27,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"peerlens/internal/event"
+	"peerlens/internal/fleet"
 	"peerlens/internal/policies"
 	"peerlens/internal/problem"
-	"peerlens/internal/secrets"
 	"peerlens/internal/store"
-	"peerlens/internal/warehouse"
 )
 
 const (
@@ -44,28 +45,47 @@ var freshness = promauto.NewHistogram(prometheus.HistogramOpts{
 	Buckets: []float64{0.25, 0.5, 1, 2, 5, 15, 60, 300},
 })
 
-// Loader is the job that loads silver.
+// Loader loads the silver of each placement whose lease this process holds.
 type Loader struct {
-	db        *store.DB
-	warehouse *warehouse.Warehouse
-	policies  *policies.Cache
-	log       *slog.Logger
-	seed      uint64
-	seen      *seenIndex
+	db       *store.DB
+	fleet    *fleet.Fleet
+	policies *policies.Cache
+	log      *slog.Logger
+	seed     uint64
 	// Fresh holds batches that this process has just committed.
 	Fresh Cache
 }
 
-// New returns a loader, which does nothing until its Job runs.
-func New(db *store.DB, w *warehouse.Warehouse, p *policies.Cache, keys *secrets.Keyring, log *slog.Logger) *Loader {
-	return &Loader{db: db, warehouse: w, policies: p, log: log, seed: binary.LittleEndian.Uint64(keys.Key("seen"))}
+// New returns a loader, which does nothing until it runs.
+func New(f *fleet.Fleet, p *policies.Cache) *Loader {
+	return &Loader{db: f.DB, fleet: f, policies: p, log: f.Log, seed: binary.LittleEndian.Uint64(f.Keys.Key("seen"))}
 }
 
-// Job loads whatever is waiting.
-func (l *Loader) Job() store.Job {
-	return store.Job{Name: "loader", Every: interval, Run: func(ctx context.Context) error {
+// lane is the loader at one placement.
+type lane struct {
+	*Loader
+	site fleet.Site
+}
+
+// job loads whatever is waiting at a placement.
+func (l *Loader) job(placement string) store.Job {
+	var seen *seenIndex
+	return store.Job{Name: "loader." + placement, Every: interval, Run: func(ctx context.Context) error {
 		for {
-			if more, err := l.step(ctx); err != nil || !more {
+			site, err := l.fleet.Open(ctx, placement)
+			if err != nil {
+				return err
+			}
+			state, err := readState(ctx, l.db, placement)
+			if err != nil {
+				return err
+			}
+			if seen == nil || seen.site != site || seen.through != state.LoadedSeq {
+				if seen, err = (lane{l, site}).recoverSeen(ctx, state); err != nil {
+					return err
+				}
+			}
+			if more, err := seen.step(ctx, state); err != nil || !more {
 				return err
 			}
 		}
@@ -73,38 +93,30 @@ func (l *Loader) Job() store.Job {
 }
 
 // step makes one load, and reports whether it left batches waiting.
-func (l *Loader) step(ctx context.Context) (more bool, err error) {
-	state, err := readState(ctx, l.db)
-	if err != nil {
-		return false, err
-	}
-	if l.seen == nil || l.seen.through != state.LoadedSeq {
-		if l.seen, err = l.recoverSeen(ctx, state); err != nil {
-			return false, err
-		}
-	}
-	if err := l.seen.maintain(ctx); err != nil {
+func (s *seenIndex) step(ctx context.Context, st state) (more bool, err error) {
+	if err := s.maintain(ctx); err != nil {
 		return false, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
-	load, err := claim(ctx, l.db, state)
+	load, err := claim(ctx, s.db, st)
 	if err != nil || len(load.batches) == 0 {
 		return false, err
 	}
-	return load.more, l.complete(ctx, load)
+	return load.more, s.complete(ctx, load, s)
 }
 
-func (l *Loader) complete(ctx context.Context, load *load) error {
+func (l lane) complete(ctx context.Context, load *load, seen *seenIndex) error {
 	events, err := l.read(ctx, load)
 	if err != nil {
 		return err
 	}
-	state, err := readState(ctx, l.db)
+	// It is read after the claim, so it counts the arrival of every tenant in the load.
+	state, err := readState(ctx, l.db, l.site.Placement)
 	if err != nil {
 		return err
 	}
-	fresh, keys, err := l.seen.dropRepeats(ctx, events, state.ForgottenSeq)
+	fresh, keys, err := seen.dropRepeats(ctx, events, state)
 	if err != nil {
 		return err
 	}
@@ -114,16 +126,16 @@ func (l *Loader) complete(ctx context.Context, load *load) error {
 	if err := load.finish(ctx, l.db, fresh); err != nil {
 		return err
 	}
-	l.seen.add(keys, load.through)
+	seen.add(keys, load.through)
 	for _, b := range load.batches {
 		freshness.Observe(l.db.Now().Sub(b.ReceivedAt.Time()).Seconds())
 	}
-	l.log.Debug("dwh.partition.materialized", "layer", "silver", "stored", len(fresh), "repeats", len(events)-len(fresh))
+	l.log.Debug("dwh.partition.materialized", "layer", "silver", "placement", l.site.Placement, "stored", len(fresh), "repeats", len(events)-len(fresh))
 	return nil
 }
 
 // read returns the load's events, with their sequence numbers and in that order.
-func (l *Loader) read(ctx context.Context, load *load) ([]*event.Event, error) {
+func (l lane) read(ctx context.Context, load *load) ([]*event.Event, error) {
 	held := map[string][]*event.Event{}
 	var absent []string
 	for _, b := range load.batches {
@@ -132,7 +144,7 @@ func (l *Loader) read(ctx context.Context, load *load) ([]*event.Event, error) {
 		}
 	}
 	if len(absent) > 0 {
-		stored, err := l.warehouse.ReadBronze(ctx, absent)
+		stored, err := l.site.ReadBronze(ctx, absent)
 		if err != nil {
 			return nil, err
 		}
@@ -147,7 +159,7 @@ func (l *Loader) read(ctx context.Context, load *load) ([]*event.Event, error) {
 	if err := l.conform(ctx, load, held, len(absent) == 0); err != nil {
 		return nil, err
 	}
-	events := make([]*event.Event, 0, load.through-load.after)
+	events := make([]*event.Event, 0, load.events())
 	for _, b := range load.batches {
 		for _, e := range held[b.ID] {
 			e.Seq += b.FirstSeq
@@ -179,10 +191,10 @@ func (l *Loader) conform(ctx context.Context, load *load, held map[string][]*eve
 // insert writes the events. On a resumed load a token proves nothing, because the engine records it
 // just before the rows and may have died between the two. So it goes by what silver holds, and moves
 // to the next token only if rows are still missing after an insert with the last.
-func (l *Loader) insert(ctx context.Context, load *load, events []*event.Event) (err error) {
+func (l lane) insert(ctx context.Context, load *load, events []*event.Event) (err error) {
 	for attempt := 0; ; attempt++ {
 		if load.resumed {
-			if events, err = l.warehouse.MissingFromSilver(ctx, events); err != nil || len(events) == 0 {
+			if events, err = l.site.MissingFromSilver(ctx, events); err != nil || len(events) == 0 {
 				return err
 			}
 		}
@@ -190,7 +202,7 @@ func (l *Loader) insert(ctx context.Context, load *load, events []*event.Event) 
 			return err
 		}
 		token := fmt.Sprintf("%s/%d", load.batches[0].ID, attempt)
-		if err := l.warehouse.InsertSilver(ctx, token, events); err != nil || !load.resumed {
+		if err := l.site.InsertSilver(ctx, token, events); err != nil || !load.resumed {
 			return err
 		}
 	}

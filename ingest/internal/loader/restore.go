@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"peerlens/internal/event"
+	"peerlens/internal/fleet"
 	"peerlens/internal/gold"
 	"peerlens/internal/store"
 )
@@ -31,36 +31,31 @@ type loadedBatch struct {
 // and returns how many. It reads only finished loads, which the loader never touches again,
 // and waits for any other restore or rewrite to end.
 func (l *Loader) Restore(ctx context.Context, r Restoration) (restored int, err error) {
-	err = l.Exclusively(ctx, func(ctx context.Context) (err error) {
-		restored, err = l.restore(ctx, r)
-		return err
+	err = l.fleet.Each(ctx, func(placement string) error {
+		const holds = `SELECT EXISTS (SELECT 1 FROM projects p JOIN tenants t ON t.id = p.tenant_id WHERE t.placement = $1 AND $2 IN ('', p.id))`
+		if wanted, err := store.Get[bool](ctx, l.db, holds, placement, r.ProjectID); err != nil || !wanted {
+			return err
+		}
+		// So a restore never inserts what it read from bronze before a rewrite.
+		return l.fleet.Exclusively(ctx, placement, func(ctx context.Context, site fleet.Site) error {
+			n, err := lane{l, site}.restore(ctx, r)
+			restored += n
+			return err
+		})
 	})
 	return restored, err
 }
 
-// Exclusively runs work once, under the lease that every change to loaded events takes.
-// So a restore never inserts what it read from bronze before a rewrite.
-func (l *Loader) Exclusively(ctx context.Context, work func(context.Context) error) (err error) {
-	held, release := context.WithCancel(ctx)
-	defer release()
-	l.db.Work(held, l.log, "stored_events", store.Job{Name: "stored_events", Run: func(ctx context.Context) error {
-		defer release()
-		err = work(ctx)
-		return nil
-	}})
-	return cmp.Or(err, ctx.Err())
-}
-
-func (l *Loader) restore(ctx context.Context, r Restoration) (restored int, err error) {
-	s, err := readState(ctx, l.db)
+func (l lane) restore(ctx context.Context, r Restoration) (restored int, err error) {
+	s, err := readState(ctx, l.db, l.site.Placement)
 	if err != nil {
 		return 0, err
 	}
 	for after := uint64(0); ; {
 		batches, err := store.All[loadedBatch](ctx, l.db, `SELECT b.id, repeats, first_seq, events, bytes, t.retention_days
 			FROM batches b JOIN projects p ON p.id = b.project_id JOIN tenants t ON t.id = p.tenant_id
-			WHERE first_seq > $1 AND first_seq <= $2 AND ($3 = '' OR project_id = $3) ORDER BY first_seq LIMIT $4`,
-			after, s.LoadedSeq, r.ProjectID, maxLoadBatches)
+			WHERE first_seq > $1 AND first_seq <= $2 AND ($3 = '' OR project_id = $3) AND t.placement = $4 ORDER BY first_seq LIMIT $5`,
+			after, s.LoadedSeq, r.ProjectID, s.Placement, maxLoadBatches)
 		if err != nil || len(batches) == 0 {
 			return restored, err
 		}
@@ -89,12 +84,12 @@ func oneLoad(batches []loadedBatch) []loadedBatch {
 }
 
 // readKept returns, in the order of Seq, the batches' events that were no repeats, have not expired, and r picks.
-func (l *Loader) readKept(ctx context.Context, batches []loadedBatch, r Restoration) (events []*event.Event, err error) {
+func (l lane) readKept(ctx context.Context, batches []loadedBatch, r Restoration) (events []*event.Event, err error) {
 	ids := make([]string, len(batches))
 	for i, b := range batches {
 		ids[i] = b.ID
 	}
-	stored, err := l.warehouse.ReadBronze(ctx, ids)
+	stored, err := l.site.ReadBronze(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -118,22 +113,22 @@ func (l *Loader) readKept(ctx context.Context, batches []loadedBatch, r Restorat
 
 // insertLost inserts those of the events that silver lacks. Like insert, it goes by what silver holds,
 // and its tokens only stop a restore that stalled past its lease from inserting them again.
-func (l *Loader) insertLost(ctx context.Context, name string, events []*event.Event) (int, error) {
-	lost, err := l.warehouse.MissingFromSilver(ctx, events)
+func (l lane) insertLost(ctx context.Context, name string, events []*event.Event) (int, error) {
+	lost, err := l.site.MissingFromSilver(ctx, events)
 	if err != nil || len(lost) == 0 {
 		return 0, err
 	}
 	// A sender may have sent a lost event again since, which then has a later Seq.
 	resent := map[[2]string]bool{}
-	if err := l.warehouse.ScanRepeated(ctx, lost, 1<<63, func(project, id string) { resent[[2]string{project, id}] = true }); err != nil {
+	if err := l.site.ScanRepeated(ctx, lost, 1<<63, func(project, id string) { resent[[2]string{project, id}] = true }); err != nil {
 		return 0, err
 	}
 	lost = slices.DeleteFunc(lost, func(e *event.Event) bool { return resent[[2]string{e.ProjectID, e.ID}] })
 	for attempt, missing := 0, lost; len(missing) > 0; attempt++ {
-		if err := l.warehouse.InsertSilver(ctx, fmt.Sprintf("restore/%s/%d", name, attempt), missing); err != nil {
+		if err := l.site.InsertSilver(ctx, fmt.Sprintf("restore/%s/%d", name, attempt), missing); err != nil {
 			return 0, err
 		}
-		if missing, err = l.warehouse.MissingFromSilver(ctx, missing); err != nil {
+		if missing, err = l.site.MissingFromSilver(ctx, missing); err != nil {
 			return 0, err
 		}
 	}

@@ -31,13 +31,15 @@ type keySet = map[warehouse.SeenKey]struct{}
 // An id enters only after its load has finished, and all three can be rebuilt from silver,
 // so the index never claims an event that was not stored.
 type seenIndex struct {
-	*Loader
+	lane
 	through uint64
 	recent  keySet
 	tidied  time.Time
 	// filter covers the table. Until it is built, every id is looked up.
 	filter   *filter
 	building chan *filter
+	// arrivals is the state's count of them when the filter was begun.
+	arrivals int64
 }
 
 func (l *Loader) key(projectID, eventID string) warehouse.SeenKey {
@@ -45,8 +47,10 @@ func (l *Loader) key(projectID, eventID string) warehouse.SeenKey {
 }
 
 // dropRepeats returns the events whose ids are new, each once, and their keys.
-// Events with a Seq up to forgotten may have left the table.
-func (s *seenIndex) dropRepeats(ctx context.Context, events []*event.Event, forgotten uint64) ([]*event.Event, keySet, error) {
+func (s *seenIndex) dropRepeats(ctx context.Context, events []*event.Event, st state) ([]*event.Event, keySet, error) {
+	if s.arrivals != st.Arrivals { // the table has keys that the filter lacks
+		s.arrivals, s.filter, s.building = st.Arrivals, nil, nil
+	}
 	var (
 		fresh   = make([]*event.Event, 0, len(events))
 		keys    = make(keySet, len(events))
@@ -56,7 +60,7 @@ func (s *seenIndex) dropRepeats(ctx context.Context, events []*event.Event, forg
 	oldBefore := s.db.Now().Add(-forgottenAge).UnixMilli()
 	for _, e := range events {
 		key := s.key(e.ProjectID, e.ID)
-		if forgotten > 0 && e.OccurredAt < oldBefore {
+		if st.ForgottenSeq > 0 && e.OccurredAt < oldBefore {
 			old = append(old, e)
 		}
 		if has(keys, key) || has(s.recent, key) {
@@ -68,12 +72,12 @@ func (s *seenIndex) dropRepeats(ctx context.Context, events []*event.Event, forg
 		}
 	}
 	if len(suspect) > 0 {
-		if err := s.warehouse.FindSeen(ctx, suspect, func(key warehouse.SeenKey) { delete(keys, key) }); err != nil {
+		if err := s.site.FindSeen(ctx, suspect, func(key warehouse.SeenKey) { delete(keys, key) }); err != nil {
 			return nil, nil, err
 		}
 	}
 	if len(old) > 0 {
-		if err := s.warehouse.ScanRepeated(ctx, old, forgotten, func(project, id string) { delete(keys, s.key(project, id)) }); err != nil {
+		if err := s.site.ScanRepeated(ctx, old, st.ForgottenSeq, func(project, id string) { delete(keys, s.key(project, id)) }); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -20,19 +20,28 @@ const (
 )
 
 // recoverSeen builds the index from the table seen and the part of silver that the table does not cover yet.
-func (l *Loader) recoverSeen(ctx context.Context, st state) (*seenIndex, error) {
-	s := &seenIndex{Loader: l, through: st.SeenSeq, recent: keySet{}}
-	for s.through < st.LoadedSeq {
-		next := min(s.through+maxRecent, st.LoadedSeq)
-		if err := l.warehouse.ScanIDs(ctx, s.through, next, func(project, id string) { s.recent[l.key(project, id)] = struct{}{} }); err != nil {
-			return nil, err
-		}
-		s.through = next
-		if err := s.flush(ctx); err != nil {
-			return nil, err
-		}
+func (l lane) recoverSeen(ctx context.Context, st state) (*seenIndex, error) {
+	s := &seenIndex{lane: l, through: st.LoadedSeq, recent: keySet{}, arrivals: st.Arrivals}
+	if st.SeenSeq == st.LoadedSeq {
+		return s, nil
+	}
+	if err := l.site.ScanIDs(ctx, st.SeenSeq, st.LoadedSeq, s.gather(ctx)); err != nil {
+		return nil, err
+	}
+	if err := s.flush(ctx); err != nil {
+		return nil, err
 	}
 	return s, nil
+}
+
+// gather returns a function that takes in stored ids, of any number.
+func (s *seenIndex) gather(ctx context.Context) func(project, id string) error {
+	return func(project, id string) error {
+		if s.recent[s.key(project, id)] = struct{}{}; len(s.recent) < maxRecent {
+			return nil
+		}
+		return s.spill(ctx)
+	}
 }
 
 // maintain keeps the index's memory and look-ups bounded. While a filter is being built the table
@@ -66,12 +75,17 @@ func (s *seenIndex) maintain(ctx context.Context) error {
 	return nil
 }
 
-// flush moves the ids in memory to the table.
+// flush moves the ids in memory to the table, and records that it is then complete.
 func (s *seenIndex) flush(ctx context.Context) error {
-	if err := s.warehouse.InsertSeen(ctx, s.db.Now(), s.through, maps.Keys(s.recent)); err != nil {
+	if err := s.spill(ctx); err != nil {
 		return err
 	}
-	if _, err := s.db.Exec(ctx, `UPDATE loader_state SET seen_seq = $1 WHERE seen_seq < $1`, s.through); err != nil {
+	_, err := s.db.Exec(ctx, `UPDATE loader_state SET seen_seq = $2 WHERE placement = $1 AND seen_seq < $2`, s.site.Placement, s.through)
+	return err
+}
+
+func (s *seenIndex) spill(ctx context.Context) error {
+	if err := s.site.InsertSeen(ctx, s.db.Now(), s.through, maps.Keys(s.recent)); err != nil {
 		return err
 	}
 	if s.filter != nil {
@@ -85,15 +99,16 @@ func (s *seenIndex) flush(ctx context.Context) error {
 
 // forget drops old days from the table, having first recorded that silver answers for them.
 func (s *seenIndex) forget(ctx context.Context, now time.Time) error {
-	days, err := s.warehouse.SeenBefore(ctx, now.AddDate(0, 0, -seenDays))
+	days, err := s.site.SeenBefore(ctx, now.AddDate(0, 0, -seenDays))
 	if err != nil {
 		return err
 	}
 	for _, day := range days {
-		if _, err := s.db.Exec(ctx, `UPDATE loader_state SET forgotten_seq = $1 WHERE forgotten_seq < $1`, day.Through); err != nil {
+		if _, err := s.db.Exec(ctx, `UPDATE loader_state SET forgotten_seq = $2 WHERE placement = $1 AND forgotten_seq < $2`,
+			s.site.Placement, day.Through); err != nil {
 			return err
 		}
-		if err := s.warehouse.DropSeen(ctx, day); err != nil {
+		if err := s.site.DropSeen(ctx, day); err != nil {
 			return err
 		}
 	}
@@ -108,12 +123,12 @@ type filter struct {
 }
 
 // buildFilter returns nil if it fails, which is slow but right, and is tried again.
-func (l *Loader) buildFilter(ctx context.Context) *filter {
-	count, err := l.warehouse.CountSeen(ctx)
+func (l lane) buildFilter(ctx context.Context) *filter {
+	count, err := l.site.CountSeen(ctx)
 	capacity := int64(count+count/2) + 4*maxRecent
 	f := &filter{bits: make(bloom.SplitBlockFilter, bloom.NumSplitBlocksOf(capacity, bitsPerKey)), room: capacity}
 	if err == nil {
-		err = l.warehouse.ScanSeen(ctx, f.add)
+		err = l.site.ScanSeen(ctx, f.add)
 	}
 	if err != nil {
 		l.log.Debug("loader.filter.failed", "error", err)

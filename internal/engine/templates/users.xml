@@ -59,11 +59,13 @@
       <password_sha256_hex>{{sha256 .ReaderPassword}}</password_sha256_hex>
       {{- template "reader" .}}
       <databases>
-        <{{.Database}}>
-          {{- range .ReaderTables}}
+        {{- range .Databases}}
+        <{{.}}>
+          {{- range $.ReaderTables}}
           <{{.}}><filter>tenant_id = getSetting('log_comment') AND getSetting('log_comment') != ''</filter></{{.}}>
           {{- end}}
-        </{{.Database}}>
+        </{{.}}>
+        {{- end}}
       </databases>
     </{{.ReaderUser}}>
 
@@ -77,12 +79,12 @@
       <password_sha256_hex>{{sha256 .BIPassword}}</password_sha256_hex>
       <networks><ip>{{.Host}}</ip></networks>
       <profile>bi</profile>
-      <default_database>{{.Database}}</default_database>
+      <default_database>{{index .Databases 0}}</default_database>
       <grants>
         <query>GRANT SELECT ON information_schema.*</query>
-        {{- range .BITables}}
-        <query>GRANT SELECT ON `{{$.Database}}`.`{{.}}`</query>
-        {{- end}}
+        {{- range $database := .Databases}}{{range $.BITables}}
+        <query>GRANT SELECT ON `{{$database}}`.`{{.}}`</query>
+        {{- end}}{{end}}
       </grants>
     </{{.BIUser}}>
     {{- end}}
@@ -95,11 +97,11 @@
       <grants>
         <!-- A user with no grant listed would get them all. -->
         <query>GRANT SELECT ON system.one</query>
-        {{- range .ReaderTables}}
-        <query>GRANT SELECT ON `{{$.Database}}`.`{{.}}`</query>
-        {{- end}}
-        {{- range .SharedTables}}
-        <query>GRANT SELECT ON `{{$.Database}}`.`{{.}}`</query>
-        {{- end}}
+        {{- range $database := .Databases}}{{range $.ReaderTables}}
+        <query>GRANT SELECT ON `{{$database}}`.`{{.}}`</query>
+        {{- end}}{{end}}
+        {{- range $database := .Databases}}{{range $.SharedTables}}
+        <query>GRANT SELECT ON `{{$database}}`.`{{.}}`</query>
+        {{- end}}{{end}}
       </grants>
 {{- end}}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"peerlens/internal/fleet"
 	"peerlens/internal/warehouse"
 )
 
@@ -56,11 +57,12 @@ type Statement struct {
 // Reader runs read-only statements. It is safe for concurrent use.
 type Reader struct {
 	conn             clickhouse.Conn
+	limits           fleet.Limits
 	selects, streams turns
 }
 
 // OpenUnfiltered connects with a login that sees every tenant's rows, for staff's aggregates.
-func OpenUnfiltered(endpoint warehouse.Endpoint) (*Reader, error) {
+func OpenUnfiltered(endpoint warehouse.Endpoint, limits fleet.Limits) (*Reader, error) {
 	options, err := endpoint.Options()
 	if err != nil {
 		return nil, err
@@ -69,12 +71,12 @@ func OpenUnfiltered(endpoint warehouse.Endpoint) (*Reader, error) {
 	if err != nil {
 		return nil, scrub(err)
 	}
-	return &Reader{conn: conn, selects: turns{each: selectsPerTenant}, streams: turns{each: streamsPerTenant}}, nil
+	return &Reader{conn: conn, limits: limits, selects: turns{each: selectsPerTenant}, streams: turns{each: streamsPerTenant}}, nil
 }
 
 // Open connects, and fails unless the row filter holds on each of warehouse.ReaderTables.
-func Open(ctx context.Context, endpoint warehouse.Endpoint) (*Reader, error) {
-	r, err := OpenUnfiltered(endpoint)
+func Open(ctx context.Context, endpoint warehouse.Endpoint, limits fleet.Limits) (*Reader, error) {
+	r, err := OpenUnfiltered(endpoint, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +121,24 @@ func (r *Reader) Close() error { return r.conn.Close() }
 type Scan func(into ...any) error
 
 // Select runs a statement as tenant, within Timeout, and calls row for each row of its result.
-func (r *Reader) Select(ctx context.Context, tenant string, s Statement, row func(Scan) error) (err error) {
+func (r *Reader) Select(ctx context.Context, tenant string, s Statement, row func(Scan) error) error {
+	return r.inTurn(ctx, tenant, func(ctx context.Context) error {
+		rows, err := r.conn.Query(r.as(ctx, tenant, s, Timeout), s.SQL)
+		if err != nil {
+			return explain(ctx, err)
+		}
+		defer func() { _ = rows.Close() }()
+		for rows.Next() {
+			if err := row(rows.Scan); err != nil {
+				return err
+			}
+		}
+		return explain(ctx, rows.Err())
+	})
+}
+
+// inTurn runs one of a tenant's questions, within Timeout.
+func (r *Reader) inTurn(ctx context.Context, tenant string, run func(context.Context) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	defer func() {
@@ -133,21 +152,17 @@ func (r *Reader) Select(ctx context.Context, tenant string, s Statement, row fun
 		return err
 	}
 	defer release()
-	rows, err := r.conn.Query(as(ctx, tenant, s, Timeout), s.SQL)
-	if err != nil {
-		return explain(ctx, err)
-	}
-	defer func() { _ = rows.Close() }()
-	for rows.Next() {
-		if err := row(rows.Scan); err != nil {
-			return err
-		}
-	}
-	return explain(ctx, rows.Err())
+	return run(ctx)
 }
 
-func as(ctx context.Context, tenant string, s Statement, limit time.Duration) context.Context {
+func (r *Reader) as(ctx context.Context, tenant string, s Statement, limit time.Duration) context.Context {
 	all := maps.Clone(settings)
 	all["log_comment"], all["max_execution_time"] = tenant, int(limit.Seconds())
+	if r.limits.Threads > 0 {
+		all["max_threads"] = r.limits.Threads
+	}
+	if memory := r.limits.MemoryBytes; memory > 0 {
+		all["max_memory_usage"], all["max_bytes_before_external_group_by"], all["max_bytes_before_external_sort"] = memory, memory/4, memory/4
+	}
 	return clickhouse.Context(ctx, clickhouse.WithSettings(all), clickhouse.WithParameters(s.Params.values()))
 }

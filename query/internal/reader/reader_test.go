@@ -12,6 +12,7 @@ import (
 
 	"peerlens/internal/engine"
 	"peerlens/internal/event"
+	"peerlens/internal/fleet"
 	"peerlens/internal/problem"
 	"peerlens/internal/warehouse"
 )
@@ -28,13 +29,14 @@ func login(e *engine.Engine, user string) warehouse.Endpoint {
 // start returns an engine that holds two events of tenant a and one of tenant b.
 func start(t *testing.T) *engine.Engine {
 	e, err := engine.Open(t.Context(), engine.Options{
-		Dir: t.TempDir(), Database: "peerlens", ReaderTables: warehouse.ReaderTables,
+		Dir: t.TempDir(), Databases: []string{"peerlens"}, ReaderTables: warehouse.ReaderTables,
 		WriterPassword: "secret", ReaderPassword: "secret", PlatformPassword: "secret",
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, e.Close()) })
 	w, err := warehouse.Open(t.Context(), login(e, engine.WriterUser))
 	require.NoError(t, err)
+	require.NoError(t, w.Migrate(t.Context()))
 	require.NoError(t, w.InsertSilver(t.Context(), "seed", []*event.Event{{TenantID: "a", ID: "1"}, {TenantID: "a", ID: "2"}, {TenantID: "b", ID: "3"}}))
 	require.NoError(t, w.Close())
 	return e
@@ -42,7 +44,7 @@ func start(t *testing.T) *engine.Engine {
 
 func TestReader(t *testing.T) {
 	e := start(t)
-	r, err := Open(t.Context(), login(e, engine.ReaderUser))
+	r, err := Open(t.Context(), login(e, engine.ReaderUser), fleet.Limits{})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, r.Close()) }()
 	text := func(ctx context.Context, tenant, sql string, p *Params) (value string, err error) {
@@ -51,7 +53,7 @@ func TestReader(t *testing.T) {
 	}
 
 	t.Run("a login without the row filter is refused", func(t *testing.T) {
-		_, err := Open(t.Context(), login(e, engine.PlatformUser))
+		_, err := Open(t.Context(), login(e, engine.PlatformUser), fleet.Limits{})
 		require.ErrorContains(t, err, "needs the row filter")
 	})
 

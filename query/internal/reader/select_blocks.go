@@ -25,20 +25,14 @@ type (
 
 // SelectBlocks is Select for results of millions of rows. It fills columns, which must be all of the
 // result's in their order, with one block of rows at a time, and calls block after each.
-func (r *Reader) SelectBlocks(ctx context.Context, tenant string, s Statement, columns []Column, block func() error) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
+func (r *Reader) SelectBlocks(ctx context.Context, tenant string, s Statement, columns []Column, block func() error) error {
+	return r.inTurn(ctx, tenant, func(ctx context.Context) error { return r.selectBlocks(ctx, tenant, s, columns, block) })
+}
+
+func (r *Reader) selectBlocks(ctx context.Context, tenant string, s Statement, columns []Column, block func() error) error {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer func() {
-		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) && !r.answers() {
-			err = unavailable(ctx.Err())
-		}
-	}()
-	release, err := r.selects.take(ctx, tenant)
-	if err != nil {
-		return err
-	}
-	defer release()
-	body, err := r.conn.QueryFormat(as(ctx, tenant, s, Timeout), "Native", s.SQL)
+	body, err := r.conn.QueryFormat(r.as(ctx, tenant, s, Timeout), "Native", s.SQL)
 	if err != nil {
 		return explain(ctx, err)
 	}

@@ -31,7 +31,7 @@ func (r *Reader) stream(ctx context.Context, tenant string, s Statement, patienc
 		return nil, err
 	}
 	return openStream(ctx, patience, release, func(ctx context.Context) (io.ReadCloser, error) {
-		return r.conn.QueryFormat(as(ctx, tenant, s, 0), "Native", s.SQL)
+		return r.conn.QueryFormat(r.as(ctx, tenant, s, 0), "Native", s.SQL)
 	})
 }
 

@@ -11,11 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"peerlens/internal/engine"
+	"peerlens/internal/fleet"
 	"peerlens/internal/problem"
 )
 
 func TestStreamEndsWhenTheWarehouseGoesSilent(t *testing.T) {
-	r, err := Open(t.Context(), login(start(t), engine.ReaderUser))
+	r, err := Open(t.Context(), login(start(t), engine.ReaderUser), fleet.Limits{})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, r.Close()) }()
 	// One more than there are turns, so each must be given back.

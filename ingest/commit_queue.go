@@ -1,0 +1,63 @@
+package ingest
+
+import (
+	"context"
+	"time"
+
+	"peerlens/internal/sighting"
+)
+
+const (
+	// commitTimeout bounds the wait for a turn, and then the write.
+	commitTimeout = 12 * time.Second
+	// maxCommitBytes stops a commit from gathering more batches.
+	maxCommitBytes = 32 << 20
+)
+
+// queue is the batches that wait for one placement. Whichever gets the turn commits all that are waiting
+// in one write, so a sync is shared and nobody waits for a timer.
+type queue struct {
+	placement string
+	turn      chan struct{}
+	waiting   chan *Batch
+	// watcher belongs to whoever has the turn.
+	watcher *sighting.Watcher
+}
+
+func (p *Pipeline) queueOf(placement string) *queue {
+	q, ok := p.queues.Load(placement)
+	if !ok {
+		q, _ = p.queues.LoadOrStore(placement, &queue{placement, make(chan struct{}, 1), make(chan *Batch), sighting.NewWatcher()})
+	}
+	return q.(*queue)
+}
+
+// enqueue returns once the batch is committed, or has failed. ctx bounds only the wait for a commit to take it.
+func (p *Pipeline) enqueue(ctx context.Context, b *Batch) error {
+	q := p.queueOf(b.project.Placement)
+	select {
+	case q.waiting <- b:
+	case q.turn <- struct{}{}:
+		// Other senders depend on this write, so it does not end with this one's request.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+		p.commitWithoutMoved(ctx, q, q.gather(b))
+		cancel()
+		<-q.turn
+	case <-ctx.Done():
+		return cannotStore(ctx.Err())
+	}
+	return <-b.done
+}
+
+func (q *queue) gather(first *Batch) []*Batch {
+	group := []*Batch{first}
+	for size := first.bytes; size < maxCommitBytes; {
+		select {
+		case b := <-q.waiting:
+			group, size = append(group, b), size+b.bytes
+		default:
+			return group
+		}
+	}
+	return group
+}

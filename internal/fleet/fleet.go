@@ -1,0 +1,136 @@
+// Package fleet knows which ClickHouse database holds each tenant's events, and connects to it.
+//
+// A placement is one such database, with all the tables, a loader and an index of seen ids of its own, so one that
+// is down holds up no other. Sequence numbers come from one counter, so they stay distinct when a tenant moves.
+// Package placement has the operator's changes: adding a placement, and moving a tenant.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"peerlens/internal/secrets"
+	"peerlens/internal/store"
+	"peerlens/internal/warehouse"
+)
+
+// Config is what a Fleet works with.
+type Config struct {
+	DB   *store.DB
+	Keys *secrets.Keyring
+	Log  *slog.Logger
+	// Installation is the id that each database is marked with.
+	Installation string
+	// Main is the writer's login at the placement Main, unless that has been removed.
+	Main warehouse.Endpoint
+}
+
+// Fleet is the writer's connections to all placements. Each opens when it is first needed.
+type Fleet struct {
+	Config
+	writers *Pool[*warehouse.Warehouse]
+}
+
+// Site is an open placement.
+type Site struct {
+	Placement string
+	*warehouse.Warehouse
+}
+
+// New returns a fleet with nothing open yet.
+func New(c Config) *Fleet {
+	f := &Fleet{Config: c}
+	f.writers = NewPool(f, f.connect)
+	return f
+}
+
+// Close closes the connections.
+func (f *Fleet) Close() error { return f.writers.Close() }
+
+// Open returns a placement, migrated and known to be this installation's.
+func (f *Fleet) Open(ctx context.Context, placement string) (Site, error) {
+	w, err := f.writers.Get(ctx, placement)
+	return Site{placement, w}, err
+}
+
+// OfTenant opens the placement that holds a tenant now.
+func (f *Fleet) OfTenant(ctx context.Context, tenantID string) (Site, error) {
+	tenant, err := store.FindTenant(ctx, f.DB, tenantID)
+	if err != nil {
+		return Site{}, err
+	}
+	return f.Open(ctx, tenant.Placement)
+}
+
+// Home opens the oldest shared placement. The operator's reference data is read from it.
+func (f *Fleet) Home(ctx context.Context) (Site, error) {
+	name, err := store.Get[string](ctx, f.DB, `SELECT name FROM placements WHERE ready AND isolation = $1 ORDER BY created_at, name LIMIT 1`, Logical)
+	if err != nil {
+		return Site{}, err
+	}
+	return f.Open(ctx, name)
+}
+
+// Each calls visit for every placement that may hold tenants, the oldest first. One that fails does not stop the others.
+func (f *Fleet) Each(ctx context.Context, visit func(placement string) error) error {
+	names, err := Names(ctx, f.DB)
+	for _, name := range names {
+		if failed := visit(name); failed != nil {
+			err = errors.Join(err, fmt.Errorf("placement %s: %w", name, failed))
+		}
+	}
+	return err
+}
+
+// connect takes a lease, since two servers that start together would both create and mark the database.
+func (f *Fleet) connect(ctx context.Context, p Placement, l Logins) (w *warehouse.Warehouse, err error) {
+	if w, err = warehouse.Open(ctx, l.Writer); err != nil {
+		return nil, err
+	}
+	ready, err := w.Migrated(ctx)
+	switch {
+	case err != nil:
+	case ready && p.Bound:
+		err = f.bind(ctx, p.Name, w)
+	default:
+		err = f.DB.Exclusively(ctx, f.Log, "setup."+p.Name, func(ctx context.Context) error {
+			if err := w.Migrate(ctx); err != nil {
+				return err
+			}
+			return f.bind(ctx, p.Name, w)
+		})
+	}
+	if err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+// Mark is what the database of a placement is marked with.
+func (f *Fleet) Mark(placement string) string { return f.Installation + "/" + placement }
+
+// bind refuses a database that is not this placement's, as when one command lacks --clickhouse.
+// Events acknowledged into it would never be seen again.
+func (f *Fleet) bind(ctx context.Context, name string, w *warehouse.Warehouse) error {
+	p, err := Find(ctx, f.DB, name)
+	if err != nil {
+		return err
+	}
+	mark, err := w.Installation(ctx)
+	switch {
+	case err != nil:
+		return err
+	case mark == "" && !p.Bound:
+		err = w.Claim(ctx, f.Mark(name))
+	case mark != f.Mark(name) && name == Main:
+		return errors.New("this ClickHouse database is not the one that the data folder belongs to; give every command the same --data and --clickhouse")
+	case mark != f.Mark(name):
+		return errors.New("this ClickHouse database is empty where it should not be, or belongs to another placement or installation")
+	}
+	if err == nil && !p.Bound {
+		_, err = f.DB.Exec(ctx, `UPDATE placements SET bound = TRUE WHERE name = $1`, name)
+	}
+	return err
+}

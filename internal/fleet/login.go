@@ -1,0 +1,41 @@
+package fleet
+
+import (
+	"encoding/hex"
+
+	"peerlens/internal/secrets"
+	"peerlens/internal/warehouse"
+)
+
+// Logins are the ways into one placement.
+type Logins struct {
+	Writer warehouse.Endpoint
+	// Reader is read-only, and has a row filter on the tenant.
+	Reader warehouse.Endpoint
+	// Platform is read-only, and sees every tenant's rows.
+	Platform warehouse.Endpoint
+}
+
+// Password returns the password of a ClickHouse user that Peerlens defines. It is never stored.
+func Password(keys *secrets.Keyring, user string) string {
+	return hex.EncodeToString(keys.Key("engine", user))
+}
+
+// Logins returns a placement's logins. The two that read are named after its server's database.
+func (f *Fleet) Logins(p Placement) (l Logins, err error) {
+	server := f.Main
+	if p.Server != Main {
+		server = warehouse.Endpoint{}
+		if server.URL, err = f.Keys.Unseal(p.Server, p.Address); err != nil {
+			return l, err
+		}
+	}
+	database, err := server.Database()
+	if err != nil {
+		return l, err
+	}
+	l.Writer = server.In(warehouse.SlotDatabase(database, p.Slot))
+	as := func(user string) warehouse.Endpoint { return l.Writer.As(user, Password(f.Keys, user)) }
+	l.Reader, l.Platform = as(database+"_reader"), as(database+"_platform")
+	return l, nil
+}

@@ -1,0 +1,64 @@
+package query
+
+import (
+	"context"
+	"errors"
+
+	"peerlens/internal/fleet"
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
+	"peerlens/query/internal/reader"
+)
+
+// readers are the two read-only connections to one placement.
+type readers struct {
+	// tenant has a row filter. Only staff's aggregates use platform, which has none.
+	tenant, platform *reader.Reader
+}
+
+// openReaders fails unless the row filter holds on each of warehouse.ReaderTables, so no placement is ever read unguarded.
+func (s *Service) openReaders(ctx context.Context, p fleet.Placement, l fleet.Logins) (r readers, err error) {
+	// That makes the tables, and checks that they are this placement's.
+	if _, err := s.fleet.Open(ctx, p.Name); err != nil {
+		return r, err
+	}
+	if r.tenant, err = reader.Open(ctx, l.Reader, p.Limits); err != nil {
+		return r, err
+	}
+	if r.platform, err = reader.OpenUnfiltered(l.Platform, p.Limits); err != nil {
+		return r, errors.Join(err, r.tenant.Close())
+	}
+	return r, nil
+}
+
+func (r readers) Close() error { return errors.Join(r.tenant.Close(), r.platform.Close()) }
+
+// Ping reports whether a placement answers the reader, under its row filter.
+func (s *Service) Ping(ctx context.Context, placement string) error {
+	r, err := s.readers.Get(ctx, placement)
+	if err != nil {
+		return err
+	}
+	return r.tenant.Ping(ctx)
+}
+
+// asTenant runs a read on the placement that held the tenant when the scope was made. What it read counts only
+// if the tenant is still there afterwards, since its rows are deleted once it has left.
+func (sc *scope) asTenant(ctx context.Context, read func(*reader.Reader) error) error {
+	r, err := sc.service.readers.Get(ctx, sc.project.Placement)
+	if err != nil {
+		return err
+	}
+	if err := read(r.tenant); err != nil {
+		return err
+	}
+	moves, err := store.Find[int64](ctx, sc.service.db, "project", `SELECT moves FROM tenants WHERE id = $1`, sc.project.TenantID)
+	if err == nil && moves != sc.project.Moves {
+		return movedMeanwhile()
+	}
+	return err
+}
+
+func movedMeanwhile() error {
+	return problem.Unavailable(nil, "The events were moved to another server during the read. Try again.")
+}
