@@ -31,7 +31,8 @@ func beingMoved(tenantID string) error {
 }
 
 // commit writes a group of batches to a placement's bronze, and then lists them in the control database.
-func (p *Pipeline) commit(ctx context.Context, placement string, watcher *sighting.Watcher, group []*Batch) error {
+func (p *Pipeline) commit(ctx context.Context, placement string, watcher *sighting.Watcher, group []*Batch) (err error) {
+	defer problem.Recover(&err)
 	notes, err := p.takeNotes(ctx, watcher, group)
 	if err != nil {
 		return err
@@ -87,7 +88,7 @@ func requirePlaced(ctx context.Context, tx *store.Tx, placement string, rows []w
 // commitWithoutMoved commits a group, and tells each batch how it went. A tenant that has moved fails alone.
 func (p *Pipeline) commitWithoutMoved(ctx context.Context, q *queue, group []*Batch) {
 	for len(group) > 0 {
-		err := store.Guard(func() error { return p.commit(ctx, q.placement, q.watcher, group) })
+		err := p.commit(ctx, q.placement, q.watcher, group)
 		if err != nil {
 			q.watcher.Reset()
 		}

@@ -6,6 +6,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/event"
+	"peerlens/internal/fleet"
 	"peerlens/internal/store"
 )
 
@@ -16,7 +17,11 @@ const actionAcross = "query.across"
 
 // across is the projects that a question of staff's covers.
 type across struct {
+	// placed lists them by placement, and projects is the list of the one that a statement is for.
+	placed   map[string][]string
 	projects []string
+	// moves is how many moves there had been before they were listed.
+	moves int64
 	// shortened lists those of them whose tenant has a RetentionDays, by that number.
 	shortened map[int][]string
 }
@@ -41,13 +46,16 @@ func (s *Service) RefuseAcross(ctx context.Context, p auth.Principal, cause erro
 
 // chooseProjects covers each project whose schemas allow the question. One that keeps a field back is left out
 // and does not refuse it for all. If any project makes a field a quasi-identifier, groups need enough actors too.
-func (c *checked) chooseProjects(ctx context.Context, sc *scope) error {
+func (c *checked) chooseProjects(ctx context.Context, sc *scope) (err error) {
+	if sc.across.moves, err = fleet.CountMoves(ctx, sc.service.db); err != nil {
+		return err
+	}
 	// An event captured for training stops counting for it when its tenant withdraws.
 	projects, err := store.All[store.Project](ctx, sc.service.db, store.SelectProjects+`WHERE t.ml_training OR $1`, sc.purpose != event.MLTraining)
 	if err != nil {
 		return err
 	}
-	sc.across.shortened = map[int][]string{}
+	sc.across.placed, sc.across.shortened = map[string][]string{}, map[int][]string{}
 	for _, project := range projects {
 		policy, err := sc.service.policies.For(ctx, project)
 		if err != nil {
@@ -55,7 +63,7 @@ func (c *checked) chooseProjects(ctx context.Context, sc *scope) error {
 		}
 		own := *c
 		if own.permit(&scope{policy: policy, purpose: sc.purpose}) == nil {
-			sc.across.projects = append(sc.across.projects, project.ID)
+			sc.across.placed[project.Placement] = append(sc.across.placed[project.Placement], project.ID)
 			c.minActors = max(c.minActors, own.minActors)
 			if days := project.RetentionDays; days > 0 {
 				sc.across.shortened[days] = append(sc.across.shortened[days], project.ID)

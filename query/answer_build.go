@@ -20,9 +20,13 @@ type cell struct {
 	currencies []string
 }
 
-func scanCell(scan reader.Scan) (c cell, err error) {
-	err = scan(&c.hash, &c.bucket, &c.dimensions, &c.metrics, &c.currencies)
-	return c, err
+func scanInto(cells *[]cell) func(reader.Scan) error {
+	return func(scan reader.Scan) error {
+		var c cell
+		err := scan(&c.hash, &c.bucket, &c.dimensions, &c.metrics, &c.currencies)
+		*cells = append(*cells, c)
+		return err
+	}
 }
 
 func cellKey(bucket int64, dimensions []string) string {

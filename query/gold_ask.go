@@ -11,6 +11,9 @@ import (
 
 // cells runs a pass, with gold's help where that gives the same cells sooner.
 func (a *asking) cells(ctx context.Context, p pass) ([]cell, error) {
+	if a.scope.across != nil {
+		return a.cellsAcross(ctx, p)
+	}
 	summed, rest := a.checked, a.checked
 	summed.metrics = slices.DeleteFunc(slices.Clone(a.metrics), func(m metric) bool { return !isSum(m) })
 	rest.metrics = slices.DeleteFunc(slices.Clone(a.metrics), isSum)
@@ -67,11 +70,7 @@ func (sc *scope) unexpired(builds []warehouse.DayBuild) []warehouse.DayBuild {
 }
 
 func (a *asking) selectCells(ctx context.Context, s reader.Statement) (cells []cell, err error) {
-	err = a.scope.selectRows(ctx, s, func(scan reader.Scan) error {
-		c, err := scanCell(scan)
-		cells = append(cells, c)
-		return err
-	})
+	err = a.scope.selectRows(ctx, s, scanInto(&cells))
 	return cells, err
 }
 

@@ -42,7 +42,7 @@ func isSum(m metric) bool { return sums[m.name] != sum{} }
 
 // rollups returns those that keep every field of the question, or none if gold must decline it.
 func (c checked) rollups(sc *scope) []warehouse.Rollup {
-	if sc.purpose != warehouse.GoldPurpose || c.minActors > 0 || c.special() || sc.across != nil || c.inheritsWithinSlice(sc) ||
+	if sc.purpose != warehouse.GoldPurpose || c.minActors > 0 || c.special() || c.inheritsWithinSlice(sc) ||
 		slices.ContainsFunc(c.dimensions, func(d field) bool { return d.column == "found" }) ||
 		slices.ContainsFunc(c.filters, func(f condition) bool { return f.field.column == "found" && !f.testsForZero() }) {
 		return nil

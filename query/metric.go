@@ -2,6 +2,7 @@ package query
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,8 +18,12 @@ type metric struct {
 	of string
 	// having narrows those events to its population.
 	having string
-	// sql is the aggregate, with %[1]s for the condition that an event is in the population.
+	// sql is the aggregate, with %[1]s for the condition that an event is in the population. It adds up over tenants.
 	sql string
+	// mean says that sql is divided by the population's size.
+	mean bool
+	// percentile, if not 0, makes the metric that percentile of sql, which is then one event's number.
+	percentile int
 	// whole metrics are integers, and 0 for an empty population. The others are floats, and null.
 	whole bool
 	// column is the column of silver that it reads, if any.
@@ -49,32 +54,41 @@ var metrics = []metric{
 	followRate("ctr", event.TypeClick, ""),
 	followRate("conversion_rate", event.TypeConversion, ""),
 	followRate("no_click_rate", event.TypeClick, "NOT "),
-	{name: "no_results_rate", of: event.TypeSearch, column: "found", having: "found IS NOT NULL", sql: share("assumeNotNull(found) = 0")},
+	{name: "no_results_rate", of: event.TypeSearch, column: "found", having: "found IS NOT NULL", mean: true, sql: counting("assumeNotNull(found) = 0")},
 	{
 		name: "avg_click_position", of: event.TypeClick, column: "position", having: "position IS NOT NULL",
-		sql: "toFloat64(sumIf(toInt128(assumeNotNull(position)), %[1]s)) / countIf(%[1]s)",
+		sql: "toFloat64(sumIf(toInt128(assumeNotNull(position)), %[1]s))", mean: true,
 	},
 	{
 		name: revenue, of: event.TypeConversion, column: "value_minor", having: "value_minor IS NOT NULL",
 		sql: "sumIf(toInt128(assumeNotNull(value_minor)), %[1]s)", whole: true,
 	},
-	latency("latency_p50", "0.5"),
-	latency("latency_p95", "0.95"),
-	latency("latency_p99", "0.99"),
+	latency("latency_p50", 50),
+	latency("latency_p95", 95),
+	latency("latency_p99", 99),
 }
 
-func share(condition string) string {
-	return "countIf(%[1]s AND (" + condition + ")) / countIf(%[1]s)"
+func counting(condition string) string { return "countIf(%[1]s AND (" + condition + "))" }
+
+// aggregate returns the metric's SQL over the events that meet the condition member.
+func (m metric) aggregate(member string) string {
+	switch {
+	case m.percentile > 0:
+		return fmt.Sprintf("quantileExactInclusiveIf(%de-2)(%s, %s)", m.percentile, m.sql, member)
+	case m.mean:
+		return fmt.Sprintf(m.sql+" / "+countSQL, member)
+	}
+	return fmt.Sprintf(m.sql, member)
 }
 
 func followRate(name, by, not string) metric {
-	return metric{name: name, of: event.TypeSearch, column: "query_id", having: hasQueryID, followedBy: by, sql: share(not + "followed_" + by)}
+	return metric{name: name, of: event.TypeSearch, column: "query_id", having: hasQueryID, followedBy: by, mean: true, sql: counting(not + "followed_" + by)}
 }
 
-func latency(name, level string) metric {
+func latency(name string, percentile int) metric {
 	return metric{
 		name: name, of: event.TypeSearch, column: "latency_ms", having: "latency_ms IS NOT NULL",
-		sql: "quantileExactInclusiveIf(" + level + ")(assumeNotNull(latency_ms), %[1]s)",
+		sql: "assumeNotNull(latency_ms)", percentile: percentile,
 	}
 }
 

@@ -3,6 +3,8 @@ package query
 import (
 	"encoding/hex"
 	"regexp"
+	"strconv"
+	"strings"
 
 	"peerlens/internal/problem"
 )
@@ -24,15 +26,13 @@ func findStatistic(at, function, name string) (metric, error) {
 	number := "number_" + hex.EncodeToString([]byte(name))
 	// The bound leaves out NaN, which stands for any other value, and keeps every sum finite.
 	m := metric{name: function + "(" + name + ")", field: &f, function: function, number: number, having: "abs(" + number + ") < 1e200"}
-	switch function {
-	case "sum":
-		m.sql = "sumKahanIf(" + number + ", %[1]s)"
-	case "mean":
-		m.sql = "sumKahanIf(" + number + ", %[1]s) / countIf(%[1]s)"
-	default:
-		m.sql = "quantileExactInclusiveIf(" + function[1:] + "e-2)(" + number + ", %[1]s)"
+	if level, ok := strings.CutPrefix(function, "p"); ok {
+		m.sql = number
+		m.percentile, err = strconv.Atoi(level)
+	} else {
+		m.sql, m.mean = "sumKahanIf("+number+", %[1]s)", function == "mean"
 	}
-	return m, nil
+	return m, err
 }
 
 func (m metric) auditName() string {

@@ -52,7 +52,7 @@ func clause(keyword string, items []string, separator string) string {
 	return keyword + strings.Join(items, separator)
 }
 
-// cellsOf returns the statement that picks and ranks groups, with the columns that scanCell reads. grouped is a SELECT
+// cellsOf returns the statement that picks and ranks groups, with the columns that scanInto reads. grouped is a SELECT
 // of d0, d1, ..., bucket, m0, m1, ... and, if the question needs one currency, currencies. params holds its values.
 func (c checked) cellsOf(grouped string, p pass, params *reader.Params) reader.Statement {
 	var values, shown, kept []string
@@ -115,7 +115,7 @@ func (c compiler) aggregates() []string {
 	var columns []string
 	for i, m := range c.metrics {
 		member, shown := c.population(m)
-		columns = append(columns, fmt.Sprintf("if(%s, %s, NULL) AS m%d", shown, fmt.Sprintf(m.sql, member), i))
+		columns = append(columns, fmt.Sprintf("if(%s, %s, NULL) AS m%d", shown, m.aggregate(member), i))
 	}
 	return columns
 }
@@ -126,11 +126,15 @@ func (c compiler) currencies() []string {
 		return nil
 	}
 	member, shown := c.population(c.metrics[slices.IndexFunc(c.metrics, isRevenue)])
+	return []string{fmt.Sprintf("if(%s, %s, []) AS currencies", shown, c.currenciesOf(member))}
+}
+
+func (c compiler) currenciesOf(member string) string {
 	column := "CAST(currency AS String)"
 	if c.convertTo != "" {
 		column = "converted_currency"
 	}
-	return []string{fmt.Sprintf("if(%s, groupUniqArrayIf(2)(%s, %s), []) AS currencies", shown, column, member)}
+	return fmt.Sprintf("groupUniqArrayIf(2)(%s, %s)", column, member)
 }
 
 func isRevenue(m metric) bool { return m.name == revenue }

@@ -9,9 +9,9 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/event"
+	"peerlens/internal/fleet"
 	"peerlens/internal/plan"
 	"peerlens/internal/ratelimit"
-	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
 	"peerlens/query/internal/reader"
 )

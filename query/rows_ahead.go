@@ -1,10 +1,9 @@
 package query
 
 import (
-	"fmt"
 	"io"
-	"runtime/debug"
 
+	"peerlens/internal/problem"
 	"peerlens/internal/warehouse"
 )
 
@@ -16,12 +15,7 @@ func readAhead(stream io.Reader, write BlockWriter, stop func()) (err error) {
 	var readErr error
 	go func() {
 		defer close(full)
-		defer func() {
-			// The router recovers only a handler's own goroutine.
-			if fault := recover(); fault != nil {
-				readErr = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
-			}
-		}()
+		defer problem.Recover(&readErr)
 		readErr = warehouse.ReadBlocks(stream, warehouse.NewBlock(), func(block *Block) *Block {
 			full <- block
 			return <-spare

@@ -91,9 +91,6 @@ func (sc *scope) owners(p *reader.Params) string {
 
 // selectRows runs a statement as the tenant, and calls row for each row of its result.
 func (sc *scope) selectRows(ctx context.Context, s reader.Statement, row func(reader.Scan) error) error {
-	if sc.across != nil {
-		return sc.selectAcross(ctx, s, row)
-	}
 	return sc.asTenant(ctx, func(r *reader.Reader) error { return r.Select(ctx, sc.project.TenantID, s, row) })
 }
 

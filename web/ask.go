@@ -2,8 +2,8 @@ package web
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
+
+	"peerlens/internal/problem"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -18,11 +18,7 @@ func concurrently(ctx context.Context, jobs ...func(context.Context) error) erro
 	group.SetLimit(questionsAtOnce)
 	for _, job := range jobs {
 		group.Go(func() (err error) {
-			defer func() {
-				if cause := recover(); cause != nil {
-					err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-				}
-			}()
+			defer problem.Recover(&err)
 			if err := ctx.Err(); err != nil {
 				return err
 			}

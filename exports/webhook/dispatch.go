@@ -4,11 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
+	"peerlens/internal/problem"
 	"peerlens/internal/store"
 )
 
@@ -129,11 +128,7 @@ func (s *Service) work(ctx context.Context, id string) bool {
 
 // serve goes round the lanes while any has more. It reads the endpoint before each step, so a change applies at once.
 func (s *Service) serve(ctx context.Context, id string) (more bool, err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
-		}
-	}()
+	defer problem.Recover(&err)
 	for start := time.Now(); time.Since(start) < turn; {
 		more = false
 		for _, lane := range []Lane{LaneLive, LaneNotice, LaneResend, LaneReplay} {

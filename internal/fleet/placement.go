@@ -69,3 +69,8 @@ func Names(ctx context.Context, q store.Querier) ([]string, error) {
 func LoadedSeq(ctx context.Context, q store.Querier, tenantID string) (uint64, error) {
 	return store.Find[uint64](ctx, q, "tenant", `SELECT loaded_seq FROM loader_state l JOIN tenants t ON t.placement = l.placement WHERE t.id = $1`, tenantID)
 }
+
+// CountMoves returns how often any tenant has changed its placement.
+func CountMoves(ctx context.Context, q store.Querier) (int64, error) {
+	return store.Get[int64](ctx, q, `SELECT last_move FROM sequence`)
+}

@@ -147,6 +147,9 @@ func (s *Service) switchOver(ctx context.Context, tx *store.Tx, t try, events ui
 	if err != nil || switched == 0 { // a tenant that was deleted meanwhile is cleared from every placement by its deletion
 		return err
 	}
+	if _, err := tx.Exec(ctx, `UPDATE sequence SET last_move = last_move + 1`); err != nil {
+		return err
+	}
 	if err := gold.Forget(ctx, tx, t.TenantID); err != nil {
 		return err
 	}

@@ -88,19 +88,19 @@ func (p *pass) copySequence(ctx context.Context) error {
 // the latest ones, and those of batches that wait for the loader.
 func (p *pass) copyUsage(ctx context.Context) error {
 	// After any move it starts from the first hour, since a tenant's usage does not move with it.
-	moves, err := store.Get[string](ctx, p.DB, `SELECT CAST(coalesce(sum(moves), 0) AS TEXT) FROM tenants`)
+	moves, err := fleet.CountMoves(ctx, p.DB)
 	if err != nil {
 		return err
 	}
 	var from int64
-	p.get("usage_from", moves, &from)
+	p.get("usage_from", fmt.Sprint(moves), &from)
 	open, err := store.Get[store.Time](ctx, p.DB, `SELECT coalesce(min(received_at), $1) FROM batches
 		WHERE NOT loaded AND placement = $2`, store.At(p.DB.Now()), p.site.Placement)
 	if err != nil {
 		return err
 	}
 	next := int64(store.At(open.Time().Add(-time.Hour).Truncate(time.Hour)))
-	p.put("usage_from", moves, next)
+	p.put("usage_from", fmt.Sprint(moves), next)
 	from = min(from, next)
 	const total = `CAST(sum(CASE WHEN counter LIKE '%s' THEN total ELSE 0 END) AS BIGINT) AS %s`
 	counts, err := store.All[warehouse.Usage](ctx, p.DB, fmt.Sprintf(`SELECT project_id, hour, `+total+`, `+total+`, `+total+`, `+total+`

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"peerlens/internal/problem"
+
 	"github.com/gofrs/flock"
 )
 
@@ -99,13 +101,19 @@ func (db *DB) hold(ctx context.Context, lease, holder string) bool {
 
 func (j Job) repeat(ctx context.Context, log *slog.Logger) {
 	for ctx.Err() == nil {
-		if err := Guard(func() error { return j.Run(ctx) }); err != nil && ctx.Err() == nil {
+		if err := j.pass(ctx); err != nil && ctx.Err() == nil {
 			log.Error("job.failed", "job", j.Name, "error", err)
 			pause(ctx, min(max(j.Every, time.Second), time.Minute), nil)
 			continue
 		}
 		pause(ctx, j.Every, j.Wake)
 	}
+}
+
+// pass keeps a fault in one job from ending the server.
+func (j Job) pass(ctx context.Context) (err error) {
+	defer problem.Recover(&err)
+	return j.Run(ctx)
 }
 
 // pause waits for d or for wake, and reports whether ctx is still live.

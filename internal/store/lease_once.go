@@ -13,7 +13,7 @@ func (db *DB) Exclusively(ctx context.Context, log *slog.Logger, lease string, w
 	db.Work(held, log, lease, Job{Name: lease, Run: func(ctx context.Context) error {
 		defer release()
 		ran = true
-		err = Guard(func() error { return work(ctx) })
+		err = Job{Run: work}.pass(ctx)
 		return nil
 	}})
 	if !ran {

@@ -16,9 +16,9 @@ CREATE TABLE batches (
 CREATE INDEX batches_by_seq ON batches (first_seq, id);
 CREATE INDEX batches_unloaded ON batches (placement, id) WHERE NOT loaded;
 
--- One row: the last numbers that any placement has given to an event, and to a run of retention.
-CREATE TABLE sequence (last_seq BIGINT NOT NULL, last_run BIGINT NOT NULL);
-INSERT INTO sequence VALUES (0, 0);
+-- One row: the last numbers given to an event, a run of retention and a move, at any placement.
+CREATE TABLE sequence (last_seq BIGINT NOT NULL, last_run BIGINT NOT NULL, last_move BIGINT NOT NULL);
+INSERT INTO sequence VALUES (0, 0, 0);
 
 -- What became of each project's events, by the hour in which they arrived.
 CREATE TABLE ledger (

@@ -3,7 +3,6 @@ package reader
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
 
 	"github.com/ClickHouse/ch-go/proto"

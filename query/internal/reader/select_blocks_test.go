@@ -7,10 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"peerlens/internal/engine"
+	"peerlens/internal/fleet"
 )
 
 func TestSelectBlocks(t *testing.T) {
-	r, err := Open(t.Context(), login(start(t), engine.ReaderUser))
+	r, err := Open(t.Context(), login(start(t), engine.ReaderUser), fleet.Limits{})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, r.Close()) }()
 	var numbers Int64s
