@@ -109,8 +109,11 @@ func flood(ctx context.Context, to side, batches []batch) (timings, error) {
 	return acks, group.Wait()
 }
 
-// measureQuestions takes each question's median time.
+// measureQuestions takes each question's median time, once the side has finished its merges.
 func (r *results) measureQuestions(ctx context.Context, of side) error {
+	if err := awaitIdle(ctx); err != nil {
+		return err
+	}
 	r.times, r.answers = map[string]time.Duration{}, map[string]string{}
 	for _, group := range groups {
 		for _, question := range group.questions {

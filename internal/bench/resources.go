@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 )
@@ -68,4 +70,24 @@ func diskUse(dir string) (total int64, err error) {
 		return nil
 	})
 	return total, err
+}
+
+// awaitIdle returns once the machine has been nine tenths idle for two seconds, or says after two minutes that it is not.
+func awaitIdle(ctx context.Context) error {
+	var before float64
+	for range 60 {
+		text, err := os.ReadFile("/proc/uptime")
+		var up, idle float64
+		if err == nil {
+			_, err = fmt.Sscan(string(text), &up, &idle)
+		}
+		if err != nil || before > 0 && idle-before > 0.9*2*float64(runtime.NumCPU()) {
+			return err
+		}
+		if before = idle; pause(ctx, 2*time.Second) != nil {
+			return ctx.Err()
+		}
+	}
+	progress("  the machine is not idle, so the times that follow are too long")
+	return nil
 }
