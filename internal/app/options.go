@@ -54,6 +54,8 @@ type Config struct {
 	DomainEvents []string
 	// ReviewWebhook, if set, gets the daily alerts of every project.
 	ReviewWebhook *health.Webhook
+	// AlertWebhook, if set, is told of a breach of isolation.
+	AlertWebhook *health.Webhook
 }
 
 func readConfig(dir string) (Config, error) {
@@ -79,15 +81,20 @@ func (c *Config) override(text []byte) error {
 		Currency      string               `yaml:"currency"`
 		DomainEvents  *[]string            `yaml:"domain_events"`
 		ReviewWebhook *health.Webhook      `yaml:"review_webhook"`
+		AlertWebhook  *health.Webhook      `yaml:"alert_webhook"`
 	}{Currency: plan.DefaultCurrency, DomainEvents: &c.DomainEvents}
 	if err := decodeStrictly(text, &file); err != nil {
 		return err
 	}
-	if c.ReviewWebhook = file.ReviewWebhook; c.ReviewWebhook != nil {
-		// Only the server needs --webhook-allow, so the address is left for it to check when it connects.
-		anywhere := outbound.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}}
-		if err := c.ReviewWebhook.Validate(anywhere); err != nil {
-			return fmt.Errorf("review_webhook: %w", err)
+	c.ReviewWebhook, c.AlertWebhook = file.ReviewWebhook, file.AlertWebhook
+	// Only the server needs --webhook-allow, so the address is left for it to check when it connects.
+	anywhere := outbound.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}}
+	for name, hook := range map[string]*health.Webhook{"review_webhook": c.ReviewWebhook, "alert_webhook": c.AlertWebhook} {
+		if hook == nil {
+			continue
+		}
+		if err := hook.Validate(anywhere); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	for name, node := range file.Plans {

@@ -54,7 +54,7 @@ func (a *App) Serve(o ServeOptions) (*Server, error) {
 func (a *App) jobs() []store.Job {
 	return slices.Concat(
 		a.healthJobs(), a.rewriteJobs(), a.webhookJobs(), a.bulkJobs(), a.erasureJobs(), a.lifecycleJobs(), a.billingJobs(), a.paymentsJobs(), a.auditJobs(), a.goldJobs(), a.starJobs(),
-		a.Placements().Jobs(),
+		a.Placements().Jobs(), []store.Job{a.Isolation().Job()},
 	)
 }
 

@@ -26,7 +26,8 @@ func (s *Service) CloseMonths(ctx context.Context) error {
 	}
 	running := MonthOf(s.DB.Now().Add(-closeAfter))
 	due, err := store.All[openTenant](ctx, s.DB, `SELECT id, created_at, last_closed FROM (
-		SELECT t.id, t.created_at, (SELECT COALESCE(max(month), 0) FROM billing_statements WHERE tenant_id = t.id) AS last_closed FROM tenants t
+		SELECT t.id, t.created_at, (SELECT COALESCE(max(month), 0) FROM billing_statements WHERE tenant_id = t.id) AS last_closed
+		FROM tenants t WHERE canary = 0
 	) AS known WHERE created_at < $1 AND last_closed < $2`, store.At(running), store.At(running.AddDate(0, -1, 0)))
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ func (s *Service) Book(ctx context.Context, p auth.Principal, name string) (Book
 		if err != nil {
 			return Book{}, err
 		}
-		all, err := store.All[TenantStatement](ctx, s.DB, `SELECT id AS tenant_id, name AS tenant_name FROM tenants WHERE created_at < $2
+		all, err := store.All[TenantStatement](ctx, s.DB, `SELECT id AS tenant_id, name AS tenant_name FROM tenants WHERE canary = 0 AND created_at < $2
 			UNION ALL
 			SELECT tenant_id, '' FROM billing_statements WHERE month = $1 AND tenant_id NOT IN (SELECT id FROM tenants)
 			ORDER BY tenant_name, tenant_id`, store.At(month), store.At(endOf(month)))

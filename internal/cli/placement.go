@@ -17,6 +17,7 @@ type placementCommands struct {
 		Set    placementSet    `cmd:"" help:"Change a placement's address or limits, or whether it takes new tenants."`
 		Remove placementRemove `cmd:"" help:"Forget a placement that holds no tenant."`
 	} `cmd:"" help:"Manage the ClickHouse databases that hold tenants' events."`
+	CheckIsolation checkIsolationCommand `cmd:"" help:"Have canary tenants try to read each other now. A server does so every 15 minutes."`
 }
 
 type placementList struct{ outputFlag }

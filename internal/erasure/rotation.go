@@ -39,7 +39,7 @@ func (s *Service) Rotate(ctx context.Context, p auth.Principal, tenantID string)
 	}
 	tenants := []string{tenantID}
 	if tenantID == "" {
-		if tenants, err = store.All[string](ctx, s.DB, `SELECT id FROM tenants ORDER BY id`); err != nil {
+		if tenants, err = store.All[string](ctx, s.DB, `SELECT id FROM tenants WHERE canary = 0 ORDER BY id`); err != nil {
 			return nil, err
 		}
 	}

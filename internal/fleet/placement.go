@@ -43,11 +43,12 @@ type Placement struct {
 	Slot      int        `json:"-"`
 	Address   string     `json:"-"`
 	Bound     bool       `json:"-"`
+	Doubts    int64      `json:"-"`
 	CreatedAt store.Time `json:"-"`
 }
 
 const selectPlacements = `SELECT p.name, p.isolation, p.server, s.region, p.threads, p.memory_bytes, p.ready, p.takes_new,
-	p.slot, s.address, p.bound, p.created_at FROM placements p JOIN placements s ON s.name = p.server `
+	p.slot, s.address, p.bound, p.doubts, p.created_at FROM placements p JOIN placements s ON s.name = p.server `
 
 // Find returns a placement, or a 404.
 func Find(ctx context.Context, q store.Querier, name string) (Placement, error) {

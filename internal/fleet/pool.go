@@ -13,7 +13,8 @@ import (
 // openTimeout bounds one try at opening a placement, with its migrations.
 const openTimeout = 5 * time.Minute
 
-// Pool keeps one T for each placement, and makes another when the placement's address or limits change.
+// Pool keeps one T for each placement, and makes another when the placement's address or limits change
+// or its isolation is doubted.
 // It is safe for concurrent use, and a placement that hangs holds up no other.
 type Pool[T io.Closer] struct {
 	fleet *Fleet
@@ -26,9 +27,9 @@ type Pool[T io.Closer] struct {
 }
 
 type poolKey struct {
-	name, address string
-	created       int64
-	limits        Limits
+	name, address   string
+	created, doubts int64
+	limits          Limits
 }
 
 type opening[T any] struct {
@@ -68,7 +69,7 @@ func unreachable(cause error) error {
 
 // start returns the one opening that all callers share, so that it does not end with the first caller's request.
 func (p *Pool[T]) start(placement Placement) *opening[T] {
-	key := poolKey{placement.Name, placement.Address, int64(placement.CreatedAt), placement.Limits}
+	key := poolKey{placement.Name, placement.Address, int64(placement.CreatedAt), placement.Doubts, placement.Limits}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if o := p.held[key]; o != nil {

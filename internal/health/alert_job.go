@@ -54,7 +54,8 @@ func (s *Service) enrolOperator(ctx context.Context) error {
 	if s.Operator == nil {
 		return nil
 	}
-	const missing = ` FROM review_lists WHERE project_id NOT IN (SELECT project_id FROM review_alerts WHERE audience = 'operator')`
+	const missing = ` FROM review_lists WHERE project_id NOT IN (SELECT project_id FROM review_alerts WHERE audience = 'operator')
+		AND project_id NOT IN (SELECT p.id FROM projects p JOIN tenants t ON t.id = p.tenant_id WHERE t.canary > 0)`
 	if n, err := store.Get[int](ctx, s.DB, `SELECT count(*)`+missing); err != nil || n == 0 {
 		return err
 	}

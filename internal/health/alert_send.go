@@ -52,17 +52,17 @@ func (s *Service) deliver(ctx context.Context, a alert) (failure string, err err
 		return "", err
 	}
 	if a.Audience == operatorAudience {
-		return s.post(ctx, *s.Operator, body), nil
+		return s.Post(ctx, *s.Operator, body), nil
 	}
 	hook, err := s.unseal(project.ID, a.Webhook)
 	if err != nil {
 		return "", err
 	}
-	return s.post(ctx, hook, body), nil
+	return s.Post(ctx, hook, body), nil
 }
 
-// post describes a failure in its own words, since the client's errors quote the URL.
-func (s *Service) post(ctx context.Context, hook Webhook, body []byte) (failure string) {
+// Post sends a signed body. It describes a failure in its own words, since the client's errors quote the URL.
+func (s *Service) Post(ctx context.Context, hook Webhook, body []byte) (failure string) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL, bytes.NewReader(body))
 	if err != nil {
 		return "The URL is not valid."

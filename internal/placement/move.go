@@ -101,7 +101,7 @@ func (s *Service) admit(ctx context.Context, q store.Querier, tenant store.Tenan
 		// Its events are counted in the totals and still in silver, so the target would count them again.
 		{`retention_runs WHERE status IN ('counting', 'deleting') AND placement IN ($2, $3) AND $1 <> ''`,
 			"A run of retention has not ended at one of the two placements. Wait for it, or run 'peerlens expire'.", true},
-		{`tenants WHERE placement = $3 AND id <> $1 AND placement <> $2`,
+		{`tenants WHERE placement = $3 AND canary = 0 AND id <> $1 AND placement <> $2`,
 			"That placement is dedicated to another tenant.", target.Isolation != fleet.Logical},
 	} {
 		found, err := store.Get[bool](ctx, q, `SELECT EXISTS (SELECT 1 FROM `+c.query+`)`, tenant.ID, tenant.Placement, target.Name)
@@ -127,12 +127,12 @@ func (s *Service) begin(ctx context.Context, tx *store.Tx, tenant store.Tenant, 
 		return err
 	}
 	// This waits for the commits that hold the tenant's row, and fails those that come later.
-	stopped, err := tx.Exec(ctx, `UPDATE tenants SET moving = TRUE WHERE id = $1 AND placement = $2`, tenant.ID, tenant.Placement)
+	stopped, err := tx.Exec(ctx, `UPDATE tenants SET moving = TRUE WHERE id = $1 AND placement = $2 AND canary = 0`, tenant.ID, tenant.Placement)
 	if err != nil {
 		return err
 	}
 	if stopped == 0 {
-		return problem.Conflict("cannot_move", "The tenant has just been moved or deleted.")
+		return problem.Conflict("cannot_move", "The tenant has just been moved or deleted, or is a canary.")
 	}
 	if _, err := s.admit(ctx, tx, tenant, m); err != nil {
 		return err

@@ -43,7 +43,7 @@ func (s *Service) List(ctx context.Context, p auth.Principal) ([]Listed, error) 
 	listed := make([]Listed, len(placements))
 	for i := 0; err == nil && i < len(placements); i++ {
 		listed[i].Placement = placements[i]
-		listed[i].Tenants, err = store.Get[int](ctx, s.DB, `SELECT count(*) FROM tenants WHERE placement = $1`, placements[i].Name)
+		listed[i].Tenants, err = store.Get[int](ctx, s.DB, `SELECT count(*) FROM tenants WHERE placement = $1 AND canary = 0`, placements[i].Name)
 	}
 	return listed, err
 }

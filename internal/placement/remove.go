@@ -45,16 +45,12 @@ func forget(ctx context.Context, tx *store.Tx, name string, lost bool) error {
 		if _, err := tx.Exec(ctx, `DELETE FROM moves WHERE leftover = $1`, name); err != nil {
 			return err
 		}
-		// With no tenant there, these can only be a deleted tenant's.
-		if _, err := tx.Exec(ctx, `DELETE FROM batches WHERE NOT loaded AND placement = $1`, name); err != nil {
-			return err
-		}
 	}
 	for _, use := range []struct {
 		query, reason string
 		excused       bool
 	}{
-		{query: `tenants WHERE placement = $1`, reason: "holds tenants; move or delete them first"},
+		{query: `tenants WHERE placement = $1 AND canary = 0`, reason: "holds tenants; move or delete them first"},
 		{query: `placements WHERE server = $1 AND name <> $1`, reason: "has dedicated databases on its server; remove them first"},
 		{query: `moves WHERE leftover = $1 OR stage = 'copying' AND target = $1`, reason: "is part of a move that has not ended"},
 		{query: `deletions WHERE finished_at = 0 AND $1 <> ''`, reason: "may hold data whose deletion has not ended", excused: lost},
@@ -68,6 +64,7 @@ func forget(ctx context.Context, tx *store.Tx, name string, lost bool) error {
 		}
 	}
 	for _, statement := range []string{
+		`DELETE FROM batches WHERE NOT loaded AND placement = $1`, // a canary's, or a deleted tenant's
 		`DELETE FROM retention_runs WHERE placement = $1 AND finished_at = 0`,
 		`DELETE FROM placements WHERE name = $1`,
 	} {

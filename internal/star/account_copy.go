@@ -48,7 +48,7 @@ type projectState struct {
 }
 
 func (p *pass) copyAccounts(ctx context.Context) error {
-	projects, err := store.All[store.Project](ctx, p.DB, store.SelectProjects+`WHERE t.placement = $1`, p.site.Placement)
+	projects, err := store.All[store.Project](ctx, p.DB, store.SelectProjects+`WHERE t.placement = $1 AND t.canary = 0`, p.site.Placement)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (p *pass) copyAccounts(ctx context.Context) error {
 // copyTenants returns each tenant's versions, oldest first. The first also holds for events older than the tenant.
 func (p *pass) copyTenants(ctx context.Context) (map[string][]tenantVersion, error) {
 	versions, err := store.All[tenantVersion](ctx, p.DB, `SELECT h.tenant_id, t.name, h.plan, h.since
-		FROM tenant_plans h JOIN tenants t ON t.id = h.tenant_id WHERE t.placement = $1 ORDER BY h.tenant_id, h.since`, p.site.Placement)
+		FROM tenant_plans h JOIN tenants t ON t.id = h.tenant_id WHERE t.placement = $1 AND t.canary = 0 ORDER BY h.tenant_id, h.since`, p.site.Placement)
 	tenants := map[string][]tenantVersion{}
 	for i, v := range versions {
 		if len(tenants[v.TenantID]) == 0 {

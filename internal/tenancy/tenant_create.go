@@ -56,7 +56,7 @@ func (s *Service) insertTenant(ctx context.Context, tx *store.Tx, n NewTenant) (
 	}
 	// It is an update so that the placement cannot be removed meanwhile.
 	placement, err := store.Get[string](ctx, tx, `UPDATE placements SET ready = ready WHERE takes_new AND name = (SELECT name FROM placements p
-		WHERE takes_new ORDER BY (SELECT count(*) FROM tenants WHERE placement = p.name), created_at, name LIMIT 1) RETURNING name`)
+		WHERE takes_new ORDER BY (SELECT count(*) FROM tenants WHERE placement = p.name AND canary = 0), created_at, name LIMIT 1) RETURNING name`)
 	if err != nil {
 		return "", err
 	}

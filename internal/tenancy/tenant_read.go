@@ -32,10 +32,10 @@ func (s *Service) ListPlans(ctx context.Context, p auth.Principal) ([]plan.Plan,
 	}), nil
 }
 
-// ListTenants returns every tenant, oldest first, to an operator.
+// ListTenants returns every tenant but the canaries, oldest first, to an operator.
 func (s *Service) ListTenants(ctx context.Context, p auth.Principal) ([]store.Tenant, error) {
 	return auth.Read(ctx, s.Auth, p, auth.ManageTenants, "tenant.list", func(r *audit.Record) ([]store.Tenant, error) {
-		tenants, err := store.All[store.Tenant](ctx, s.DB, store.SelectTenants+`ORDER BY t.created_at, t.id`)
+		tenants, err := store.All[store.Tenant](ctx, s.DB, store.SelectTenants+`WHERE t.canary = 0 ORDER BY t.created_at, t.id`)
 		r.Detail["rows"] = len(tenants)
 		return tenants, err
 	})

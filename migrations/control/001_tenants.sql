@@ -15,9 +15,12 @@ CREATE TABLE tenants (
     moving            BOOLEAN NOT NULL DEFAULT FALSE,
     -- How often its placement has changed.
     moves             BIGINT NOT NULL DEFAULT 0,
+    -- 1 or 2 for a placement's canaries, which are no partners.
+    canary            BIGINT NOT NULL DEFAULT 0,
     created_at        BIGINT NOT NULL
 );
 CREATE INDEX tenants_by_placement ON tenants (placement);
+CREATE UNIQUE INDEX tenants_canaries ON tenants (placement, canary) WHERE canary > 0;
 
 -- Every plan that a tenant has had, and from when. Its last bill needs them, so they outlive it.
 CREATE TABLE tenant_plans (

@@ -12,6 +12,7 @@ CREATE TABLE placements (
     bound        BOOLEAN NOT NULL DEFAULT FALSE, -- its database has been marked as this placement
     ready        BOOLEAN NOT NULL DEFAULT FALSE, -- it may hold tenants
     takes_new    BOOLEAN NOT NULL DEFAULT FALSE, -- new tenants may be put here
+    doubts       BIGINT NOT NULL DEFAULT 0,      -- raised by a breach, so that every server proves the row filter again
     created_at   BIGINT NOT NULL,
     UNIQUE (server, slot)
 );
@@ -38,4 +39,13 @@ CREATE TABLE moves (
     attempt        TEXT NOT NULL DEFAULT '',   -- names the only try that may go on
     replaced_parts TEXT NOT NULL DEFAULT '[]', -- what must leave the leftover's disk
     started_at     BIGINT NOT NULL
+);
+
+-- The latest result of each placement's isolation check.
+CREATE TABLE isolation_checks (
+    placement  TEXT PRIMARY KEY REFERENCES placements (name) ON DELETE CASCADE,
+    tried_at   BIGINT NOT NULL,
+    decided_at BIGINT NOT NULL DEFAULT 0,      -- the last check that could tell
+    breaches   TEXT NOT NULL DEFAULT '[]',     -- what that one found
+    alerted    BOOLEAN NOT NULL DEFAULT FALSE
 );
