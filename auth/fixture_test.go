@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"peerlens/auth"
@@ -15,7 +14,7 @@ import (
 	"peerlens/internal/plan"
 	"peerlens/internal/problem"
 	"peerlens/internal/secrets"
-	"peerlens/internal/store"
+	"peerlens/internal/store/storetest"
 	"peerlens/internal/tenancy"
 )
 
@@ -34,9 +33,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, dir: t.TempDir(), now: time.Now()}
-	db, err := store.OpenSQLite(t.Context(), filepath.Join(f.dir, "control.db"), func() time.Time { return f.now })
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, db.Close()) })
+	db := storetest.Open(t, f.dir, func() time.Time { return f.now })
 	keys, err := secrets.Open(filepath.Join(f.dir, "secret"))
 	require.NoError(t, err)
 	f.Service = &auth.Service{DB: db, Audit: audit.New(db, keys), Keys: keys}

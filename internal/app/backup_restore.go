@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -54,6 +55,13 @@ func Restore(ctx context.Context, o Options, r Restoring) (done Restored, err er
 		return done, fmt.Errorf("%s, so what was erased or deleted after the backup would come back; "+
 			"name the live journal with --tombstones, or pass --accept-erased-data", gap)
 	}
+	// The work is done on the backup's SQLite file, so PostgreSQL never holds part of a restore.
+	postgres := o.Database
+	if o.Database = ""; postgres != "" {
+		if err := requireEmpty(ctx, postgres, ""); err != nil {
+			return done, err
+		}
+	}
 	if err := b.Unpack(o.Data); err != nil {
 		return done, err
 	}
@@ -62,6 +70,11 @@ func Restore(ctx context.Context, o Options, r Restoring) (done Restored, err er
 	if err == nil {
 		a := newApp(control)
 		err = errors.Join(a.restore(ctx, b, r.Placements, &done), a.Close())
+	}
+	if err == nil && postgres != "" {
+		if _, err = moveDatabase(ctx, o, postgres); err == nil {
+			err = os.Remove(o.path(movedFile))
+		}
 	}
 	if err != nil {
 		return done, fmt.Errorf("the restore did not finish; empty %s before the next try: %w", o.Data, err)

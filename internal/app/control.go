@@ -5,10 +5,11 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
@@ -26,16 +27,6 @@ const (
 	journalFile = "tombstones"
 )
 
-// RequireInstallation fails unless the data folder has been set up. It creates nothing.
-func (o Options) RequireInstallation() error {
-	for _, name := range []string{secretFile, controlFile} {
-		if _, err := os.Stat(filepath.Join(o.Data, name)); err != nil {
-			return fmt.Errorf("there is no installation in %s; check --data: %w", o.Data, err)
-		}
-	}
-	return nil
-}
-
 // Control is the part of an installation that needs no warehouse.
 type Control struct {
 	Options
@@ -47,6 +38,8 @@ type Control struct {
 	Auth     *auth.Service
 	Tenancy  *tenancy.Service
 	Policies *policies.Cache
+
+	inUse *flock.Flock
 }
 
 // OpenControl opens the data folder, and sets it up if it is new.
@@ -61,22 +54,30 @@ func openControl(ctx context.Context, o Options) (c *Control, err error) {
 	if err := os.MkdirAll(o.Data, 0o700); err != nil {
 		return nil, err
 	}
+	inUse, err := o.use()
+	if err != nil {
+		return nil, err
+	}
+	if c, err = openLocked(ctx, o); err != nil {
+		return nil, errors.Join(err, inUse.Close())
+	}
+	c.inUse = inUse
+	return c, nil
+}
+
+func openLocked(ctx context.Context, o Options) (c *Control, err error) {
+	if _, err := o.checkDatabase(ctx); err != nil {
+		return nil, err
+	}
 	c = &Control{Options: o}
 	if c.Config, err = readConfig(o.Data); err != nil {
 		return nil, err
 	}
-	secretPath := filepath.Join(o.Data, secretFile)
-	if c.Keys, err = secrets.Open(secretPath); err != nil {
+	if c.Keys, err = secrets.Open(o.path(secretFile)); err != nil {
 		return nil, err
 	}
-	if c.DB, err = store.OpenSQLite(ctx, filepath.Join(o.Data, controlFile), o.Now); err != nil {
+	if err := c.openDatabase(ctx); err != nil {
 		return nil, err
-	}
-	// With another secret, every actor would get a new hash and no audit chain would verify.
-	if bound, err := c.DB.SetOnce(ctx, "installation", c.installation()); err != nil {
-		return nil, errors.Join(err, c.DB.Close())
-	} else if bound != c.installation() {
-		return nil, errors.Join(fmt.Errorf("%s is not the secret that the control database was made with", secretPath), c.DB.Close())
 	}
 	c.Journal = journal.Journal{Path: cmp.Or(o.Tombstones, filepath.Join(o.Data, journalFile)), Keys: c.Keys}
 	if err := c.Journal.Create(); err != nil {
@@ -98,5 +99,5 @@ func (c *Control) Close() error {
 	if err := c.Audit.Finish(context.Background()); err != nil {
 		cmp.Or(c.Log, slog.Default()).Error("audit.unsigned", "error", err)
 	}
-	return c.DB.Close()
+	return errors.Join(c.DB.Close(), c.inUse.Close())
 }

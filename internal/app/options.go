@@ -23,6 +23,7 @@ import (
 // Options say where an installation lives. Every command takes them, and the tags make them flags.
 type Options struct {
 	Data          string         `default:"peerlens-data" type:"path" placeholder:"DIR" help:"Folder for the data, the secrets and config.yaml."`
+	Database      string         `placeholder:"URL" help:"Your own PostgreSQL for the control database, as postgres://user:password@host:port/database. By default it is SQLite, in the data folder."`
 	ClickHouse    string         `name:"clickhouse" placeholder:"URL" help:"Your own ClickHouse, as http(s)://user:password@host:port/database. By default one is started for you."`
 	EngineLibrary string         `type:"path" placeholder:"FILE" help:"A copy of libchdb.so, so that nothing is fetched."`
 	Tombstones    string         `type:"path" placeholder:"FILE" help:"The journal of erasures and deletions that a restore applies again. Best on another disk; by default in the data folder."`

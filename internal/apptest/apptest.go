@@ -17,6 +17,7 @@ import (
 
 	"peerlens/internal/app"
 	"peerlens/internal/engine"
+	"peerlens/internal/store/postgrestest"
 )
 
 // Main runs a package's tests, or the engine when this process is its child.
@@ -45,6 +46,7 @@ type Setup struct {
 
 // Start starts an installation that ends with the test. It takes about a second, so tests
 // that need nothing special do better to share one and make a tenant each.
+// With PEERLENS_TEST_DATABASE=postgres its control database is PostgreSQL.
 func Start(t testing.TB, change ...func(*Setup)) *Server {
 	t.Helper()
 	s := &Server{t: t, Clock: &Clock{}}
@@ -55,6 +57,10 @@ func Start(t testing.TB, change ...func(*Setup)) *Server {
 	s.setup.Listen = "127.0.0.1:0"
 	for _, apply := range change {
 		apply(&s.setup)
+	}
+	// A folder that the test has prepared with SQLite stays on it.
+	if _, err := os.Stat(filepath.Join(s.setup.Data, "control.db")); err != nil && s.setup.Database == "" {
+		s.setup.Database = postgrestest.For(t, s.setup.Data)
 	}
 	if s.setup.Config != "" {
 		require.NoError(t, os.MkdirAll(s.setup.Data, 0o700))

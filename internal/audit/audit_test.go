@@ -14,6 +14,7 @@ import (
 	"peerlens/internal/problem"
 	"peerlens/internal/secrets"
 	"peerlens/internal/store"
+	"peerlens/internal/store/storetest"
 )
 
 func newKeys(t *testing.T) *secrets.Keyring {
@@ -24,9 +25,7 @@ func newKeys(t *testing.T) *secrets.Keyring {
 
 // newLog returns a log whose chain "a" has that many entries.
 func newLog(t *testing.T, entries int) (*audit.Log, *store.DB) {
-	db, err := store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "control.db"), time.Now)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, db.Close()) })
+	db := storetest.Open(t, t.TempDir(), time.Now)
 	log := audit.New(db, newKeys(t)).WithCheckpoints(t.TempDir())
 	require.NoError(t, db.Tx(t.Context(), func(tx *store.Tx) error {
 		for i := range entries {

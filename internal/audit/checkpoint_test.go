@@ -15,6 +15,7 @@ import (
 	"peerlens/internal/problem"
 	"peerlens/internal/secrets"
 	"peerlens/internal/store"
+	"peerlens/internal/store/storetest"
 )
 
 type fixture struct {
@@ -26,9 +27,7 @@ type fixture struct {
 // signedLog has five signed entries on chain "a", and one on "b".
 func signedLog(t testing.TB) *fixture {
 	f, dir := &fixture{t: t, now: time.Now()}, t.TempDir()
-	db, err := store.OpenSQLite(t.Context(), filepath.Join(dir, "control.db"), func() time.Time { return f.now })
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, db.Close()) })
+	db := storetest.Open(t, dir, func() time.Time { return f.now })
 	keys, err := secrets.Open(filepath.Join(dir, "secret"))
 	require.NoError(t, err)
 	f.Log = New(db, keys).WithCheckpoints(dir)

@@ -30,6 +30,7 @@ type root struct {
 	starCommands
 	lifecycleCommands
 	backupCommands
+	databaseCommands
 	rotationCommands
 	remaskCommands
 	ruleCommands
@@ -92,7 +93,7 @@ func run(e *env, args []string, specification []byte) error {
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		return fmt.Errorf("%w (see --help)", err)
+		return fmt.Errorf("%w (see --help)", withoutPasswords(err))
 	}
 	e.options = flags.Options
 	e.options.Log = slog.New(slog.NewJSONHandler(e.stderr, &slog.HandlerOptions{Level: flags.LogLevel}))

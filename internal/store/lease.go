@@ -12,7 +12,7 @@ import (
 )
 
 // leaseTerm is how long a holder that stalls keeps others waiting, and with PostgreSQL one that died.
-// Leases use the real clock.
+// Leases go by the database's clock, so servers need not agree on the time.
 const leaseTerm = 6 * time.Second
 
 // Job is background work that one process at a time should do.
@@ -39,7 +39,7 @@ func (db *DB) Work(ctx context.Context, log *slog.Logger, lease string, jobs ...
 
 // workOneTerm takes the lease if it is free, and runs the jobs until it is lost or ctx ends.
 func (db *DB) workOneTerm(ctx context.Context, log *slog.Logger, lease string, jobs []Job) {
-	if db.path != "" {
+	if !db.postgres() {
 		// Holders share this lock, and the kernel takes it from one that dies.
 		alive := flock.New(db.path + "." + lease + ".lock")
 		defer func() { _ = alive.Close() }()
@@ -69,7 +69,7 @@ func (db *DB) evictDead(ctx context.Context, lease string, alive *flock.Flock) {
 
 // vacate ends a holder's lease. If it fails, the lease runs out by itself.
 func (db *DB) vacate(ctx context.Context, lease, holder string) {
-	_, _ = db.Exec(ctx, `DELETE FROM leases WHERE name = $1 AND holder = $2`, lease, holder)
+	_, _ = db.changeLease(ctx, `DELETE FROM leases WHERE name = $1 AND holder = $2`, lease, holder)
 }
 
 func (db *DB) workWhileHeld(ctx context.Context, log *slog.Logger, lease, holder string, jobs []Job) {
@@ -87,16 +87,32 @@ func (db *DB) workWhileHeld(ctx context.Context, log *slog.Logger, lease, holder
 
 // hold takes or renews the lease. It looks first, so that waiting for a lease costs no write.
 func (db *DB) hold(ctx context.Context, lease, holder string) bool {
-	now := time.Now()
-	taken, err := Get[int](ctx, db, `SELECT count(*) FROM leases WHERE name = $1 AND holder <> $2 AND expires_at >= $3`,
-		lease, holder, At(now))
+	now := `CAST(unixepoch('subsec') * 1000 AS BIGINT)`
+	if db.postgres() {
+		now = `CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)`
+		// A holder that cannot reach the database stops before its lease runs out.
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, leaseTerm*2/3)
+		defer cancel()
+	}
+	taken, err := Get[int](ctx, db, `SELECT count(*) FROM leases WHERE name = $1 AND holder <> $2 AND expires_at >= `+now, lease, holder)
 	if err != nil || taken > 0 {
 		return false
 	}
-	held, err := db.Exec(ctx, `INSERT INTO leases (name, holder, expires_at) VALUES ($1, $2, $3)
-		ON CONFLICT (name) DO UPDATE SET holder = $2, expires_at = $3 WHERE leases.holder = $2 OR leases.expires_at < $4`,
-		lease, holder, At(now.Add(leaseTerm)), At(now))
+	held, err := db.changeLease(ctx, `INSERT INTO leases (name, holder, expires_at) VALUES ($1, $2, $3 + `+now+`)
+		ON CONFLICT (name) DO UPDATE SET holder = $2, expires_at = $3 + `+now+` WHERE leases.holder = $2 OR leases.expires_at < `+now,
+		lease, holder, leaseTerm.Milliseconds())
 	return err == nil && held == 1
+}
+
+// changeLease skips the writers' queue on PostgreSQL, so that one stalled process costs no other its leases.
+func (db *DB) changeLease(ctx context.Context, statement string, args ...any) (int64, error) {
+	if !db.postgres() {
+		return db.Exec(ctx, statement, args...)
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaseTerm)
+	defer cancel()
+	return exec(ctx, db.pool, statement, args)
 }
 
 func (j Job) repeat(ctx context.Context, log *slog.Logger) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"peerlens/internal/problem"
@@ -19,8 +18,11 @@ type Querier interface {
 	Exec(ctx context.Context, query string, args ...any) (int64, error)
 	// Now is the product's clock.
 	Now() time.Time
-	queryer() sqlx.QueryerContext
+	read(ctx context.Context, scan scanner, into any, query string, args []any) error
 }
+
+// scanner is sqlx.GetContext or sqlx.SelectContext.
+type scanner func(ctx context.Context, q sqlx.QueryerContext, into any, query string, args ...any) error
 
 // Tx is a write transaction. Inside one, write only through it: a write on the DB would wait for it.
 type Tx struct {
@@ -29,6 +31,8 @@ type Tx struct {
 }
 
 // Tx runs fn in a transaction, which is synced to disk if fn returns nil and undone if not.
+// No other runs meanwhile, in any process, so fn must wait for nothing else: see stallTimeout.
+// If the connection to PostgreSQL is lost during the commit, the error leaves open whether it took effect.
 func (db *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
 	deadline := time.Now().Add(busyTimeout)
 	select {
@@ -39,15 +43,14 @@ func (db *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
 	case <-ctx.Done():
 		return unavailable(ctx.Err())
 	}
-	tx, err := db.begin(ctx, deadline)
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	tx, err := db.begin(ctx, deadline, abort)
 	if err != nil {
 		return unavailable(err)
 	}
 	defer func() { _ = tx.Rollback() }()
 	if err := fn(&Tx{tx: tx, now: db.now}); err != nil {
-		if code := sqliteCode(err); code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR {
-			return unavailable(err)
-		}
 		return err
 	}
 	if err := tx.Commit(); err != nil {
@@ -58,11 +61,14 @@ func (db *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
 
 // begin waits for other processes' locks, until the deadline. Once the database has been locked for all of
 // busyTimeout, writers try only once, so a request that writes several times does not wait as many times.
-func (db *DB) begin(ctx context.Context, deadline time.Time) (*sqlx.Tx, error) {
+func (db *DB) begin(ctx context.Context, deadline time.Time, abort func()) (*sqlx.Tx, error) {
+	if db.postgres() {
+		return db.beginPostgres(ctx, deadline, abort)
+	}
 	for {
 		tx, err := db.writers.BeginTxx(ctx, nil)
 		if sqliteCode(err) != sqlite3.SQLITE_BUSY {
-			if err == nil && db.path != "" {
+			if err == nil {
 				db.lockedAt = time.Time{}
 			}
 			return tx, err
@@ -78,18 +84,6 @@ func (db *DB) begin(ctx context.Context, deadline time.Time) (*sqlx.Tx, error) {
 	}
 }
 
-// sqliteCode returns the primary result code of an error of SQLite's, and 0 for any other.
-func sqliteCode(err error) int {
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		return e.Code() & 0xff
-	}
-	return 0
-}
-
-func unavailable(cause error) error {
-	return problem.Unavailable(cause, "The control database cannot take a write right now.")
-}
-
 // Exec runs one statement in a transaction of its own.
 func (db *DB) Exec(ctx context.Context, query string, args ...any) (changed int64, err error) {
 	err = db.Tx(ctx, func(tx *Tx) error {
@@ -101,9 +95,16 @@ func (db *DB) Exec(ctx context.Context, query string, args ...any) (changed int6
 
 // Exec runs a statement and returns how many rows it changed.
 func (t *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error) {
-	result, err := t.tx.ExecContext(ctx, query, args...)
-	if err != nil {
+	return exec(ctx, t.tx, query, args)
+}
+
+func exec(ctx context.Context, on sqlx.ExecerContext, query string, args []any) (int64, error) {
+	if err := checkText(args); err != nil {
 		return 0, err
+	}
+	result, err := on.ExecContext(ctx, query, args...)
+	if err != nil {
+		return 0, explain(err)
 	}
 	return result.RowsAffected()
 }
@@ -111,20 +112,36 @@ func (t *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error)
 // Now is the product's clock.
 func (t *Tx) Now() time.Time { return t.now() }
 
-func (db *DB) queryer() sqlx.QueryerContext { return db.pool }
-func (t *Tx) queryer() sqlx.QueryerContext  { return t.tx }
+func (db *DB) read(ctx context.Context, scan scanner, into any, query string, args []any) error {
+	if db.postgres() {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, readTimeout)
+		defer cancel()
+	}
+	if err := checkText(args); err != nil {
+		return err
+	}
+	return explain(scan(ctx, db.pool, into, query, args...))
+}
+
+func (t *Tx) read(ctx context.Context, scan scanner, into any, query string, args []any) error {
+	if err := checkText(args); err != nil {
+		return err
+	}
+	return explain(scan(ctx, t.tx, into, query, args...))
+}
 
 // Get reads one row into a struct or a single value. With no row, the error is sql.ErrNoRows.
 func Get[T any](ctx context.Context, q Querier, query string, args ...any) (T, error) {
 	var row T
-	err := sqlx.GetContext(ctx, q.queryer(), &row, query, args...)
+	err := q.read(ctx, sqlx.GetContext, &row, query, args)
 	return row, err
 }
 
 // Find is Get for something that a caller named: with no row, the error is a 404 for that noun.
 func Find[T any](ctx context.Context, q Querier, noun, query string, args ...any) (T, error) {
 	row, err := Get[T](ctx, q, query, args...)
-	if errors.Is(err, sql.ErrNoRows) {
+	if errors.Is(err, sql.ErrNoRows) || errors.Is(err, errBadText) {
 		return row, problem.NotFound(noun)
 	}
 	return row, err
@@ -133,6 +150,6 @@ func Find[T any](ctx context.Context, q Querier, noun, query string, args ...any
 // All reads every row. The slice is never nil, so it is [] in JSON.
 func All[T any](ctx context.Context, q Querier, query string, args ...any) ([]T, error) {
 	rows := []T{}
-	err := sqlx.SelectContext(ctx, q.queryer(), &rows, query, args...)
+	err := q.read(ctx, sqlx.SelectContext, &rows, query, args)
 	return rows, err
 }

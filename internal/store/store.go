@@ -2,12 +2,12 @@
 //
 // It holds the connection, the records that every package needs (tenants and projects) and leases.
 // Other packages keep their own SQL, written for both databases, and run it with Get, All and Exec.
+// On both, transactions run one at a time over all processes, and a read outside one never waits for them.
 // Struct fields match columns by snake_case, and a `db` tag overrides that.
 package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,14 +19,10 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	_ "github.com/jackc/pgx/v5/stdlib" // the "pgx" driver
 	"github.com/jmoiron/sqlx"
-	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
 	_ "modernc.org/sqlite" // the "sqlite" driver
 
 	"peerlens/internal/problem"
-	"peerlens/migrations"
 )
 
 const (
@@ -45,7 +41,8 @@ type DB struct {
 	pool, writers *sqlx.DB
 	// path is SQLite's file, or "".
 	path string
-	// turn queues this process's writers. SQLite has one writer, and its own waiting is by sleeping.
+	// turn queues this process's writers. SQLite's own waiting is by sleeping, and in PostgreSQL's queue
+	// a process that stalls would hold up the others once for each of its writers.
 	turn chan struct{}
 	// SQLite was found locked at every try from lockedSince to lockedAt. They belong to whoever has the turn.
 	lockedSince, lockedAt time.Time
@@ -66,15 +63,19 @@ func OpenSQLite(ctx context.Context, path string, now func() time.Time) (*DB, er
 			return nil, fmt.Errorf("control database: %w", err)
 		}
 	}
-	db, err := open(ctx, "sqlite", sqliteDSN(path, busyTimeout), goose.DialectSQLite3, 1, now)
+	pool, err := sqlx.Open("sqlite", sqliteDSN(path, busyTimeout))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("control database: %w", err)
+	}
+	db := newDB(pool, now)
+	db.path = path
+	if err := db.migrate(ctx); err != nil {
+		return nil, errors.Join(err, pool.Close())
 	}
 	if db.writers, err = sqlx.Open("sqlite", sqliteDSN(path, busySlice)); err != nil {
 		return nil, errors.Join(fmt.Errorf("control database: %w", err), db.pool.Close())
 	}
 	db.writers.MapperFunc(snakeCase)
-	db.path = path
 	return db, nil
 }
 
@@ -86,45 +87,16 @@ func sqliteDSN(path string, wait time.Duration) string {
 	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + options.Encode()
 }
 
-// OpenPostgres opens the database at a postgres:// URL, migrating it as needed.
-func OpenPostgres(ctx context.Context, dsn string, now func() time.Time) (*DB, error) {
-	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 120))
-	if err != nil {
-		return nil, err
-	}
-	return open(ctx, "pgx", dsn, goose.DialectPostgres, poolSize/2, now, goose.WithSessionLocker(locker))
-}
-
 const poolSize = 16
 
-func open(ctx context.Context, driver, dsn string, dialect goose.Dialect, writers int,
-	now func() time.Time, options ...goose.ProviderOption,
-) (*DB, error) {
-	pool, err := sqlx.Open(driver, dsn)
-	if err != nil {
-		return nil, fmt.Errorf("control database: %w", err)
-	}
+func newDB(pool *sqlx.DB, now func() time.Time) *DB {
 	pool.SetMaxOpenConns(poolSize)
 	pool.SetMaxIdleConns(poolSize)
 	pool.MapperFunc(snakeCase)
-	if err := migrate(ctx, pool.DB, dialect, options); err != nil {
-		return nil, errors.Join(fmt.Errorf("control database: %w", err), pool.Close())
-	}
-	return &DB{pool: pool, writers: pool, turn: make(chan struct{}, writers), now: now}, nil
+	return &DB{pool: pool, writers: pool, turn: make(chan struct{}, 1), now: now}
 }
 
-func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, options []goose.ProviderOption) error {
-	files, err := fs.Sub(migrations.Files, "control")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(dialect, db, files, options...)
-	if err != nil {
-		return err
-	}
-	_, err = provider.Up(ctx)
-	return err
-}
+func (db *DB) postgres() bool { return db.path == "" }
 
 var wordBreak = regexp.MustCompile(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])`)
 
@@ -137,7 +109,7 @@ func (db *DB) Now() time.Time { return db.now() }
 
 // Ping reports whether the database could take a write now. It writes nothing.
 func (db *DB) Ping(ctx context.Context) error {
-	if db.path != "" {
+	if !db.postgres() {
 		var disk syscall.Statfs_t
 		if err := syscall.Statfs(db.path, &disk); err != nil {
 			return unavailable(err)
@@ -147,7 +119,11 @@ func (db *DB) Ping(ctx context.Context) error {
 			return problem.Unavailable(syscall.ENOSPC, "The data folder's disk is full.")
 		}
 	}
-	return db.Tx(ctx, func(*Tx) error { return nil })
+	return db.Tx(ctx, func(tx *Tx) error {
+		// A standby refuses even a statement that changes no row.
+		_, err := tx.Exec(ctx, `DELETE FROM settings WHERE FALSE`)
+		return err
+	})
 }
 
 // Close closes the database.

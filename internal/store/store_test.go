@@ -12,13 +12,20 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"peerlens/internal/store/postgrestest"
 )
+
+func TestMain(m *testing.M) { postgrestest.OnBoth(m) }
 
 // openTwice opens one database as two processes would.
 func openTwice(t *testing.T) (one, two *DB) {
-	path := filepath.Join(t.TempDir(), "odd name?#%.db")
+	open, address := OpenSQLite, filepath.Join(t.TempDir(), "odd name?#%.db")
+	if postgrestest.Chosen() {
+		open, address = OpenPostgres, postgrestest.URL(t)
+	}
 	connect := func() *DB {
-		db, err := OpenSQLite(t.Context(), path, time.Now)
+		db, err := open(t.Context(), address, time.Now)
 		require.NoError(t, err)
 		t.Cleanup(func() { assert.NoError(t, db.Close()) })
 		return db
@@ -78,6 +85,9 @@ func TestALeaseWhoseHolderDiedIsTaken(t *testing.T) {
 }
 
 func TestOnOneMachineADeadHoldersLeaseIsTakenBeforeItRunsOut(t *testing.T) {
+	if postgrestest.Chosen() {
+		t.Skip("only with SQLite do all holders share a machine")
+	}
 	db, _ := openTwice(t)
 	_, err := db.Exec(t.Context(), `INSERT INTO leases VALUES ('lease', 'dead', $1)`, At(time.Now().Add(time.Hour)))
 	require.NoError(t, err)

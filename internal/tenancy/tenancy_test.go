@@ -14,15 +14,14 @@ import (
 	"peerlens/internal/plan"
 	"peerlens/internal/secrets"
 	"peerlens/internal/store"
+	"peerlens/internal/store/storetest"
 	"peerlens/internal/tenancy"
 )
 
 // newTenant returns a service whose clock stands still, one tenant on the free plan, and its admin.
 func newTenant(t *testing.T) (*tenancy.Service, tenancy.Created, auth.Principal) {
 	dir, now := t.TempDir(), time.Now()
-	db, err := store.OpenSQLite(t.Context(), filepath.Join(dir, "control.db"), func() time.Time { return now })
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, db.Close()) })
+	db := storetest.Open(t, dir, func() time.Time { return now })
 	keys, err := secrets.Open(filepath.Join(dir, "secret"))
 	require.NoError(t, err)
 	log := audit.New(db, keys)
