@@ -127,20 +127,21 @@ func (s *Service) finish(ctx context.Context, e Export) error {
 func (s *Service) noteFailure(ctx context.Context, e Export, failure error) error {
 	s.Log.WarnContext(ctx, "export.step.failed", "export", e.ID, "error", failure)
 	cause, now := problem.From(failure), s.DB.Now()
+	detail := store.MendText(cause.Detail)
 	transient := cause.Status >= http.StatusInternalServerError || cause.Status == http.StatusTooManyRequests
 	if transient && e.Failures+1 < maxFailures {
 		_, err := s.DB.Exec(ctx, `UPDATE bulk_exports SET failures = failures + 1, cause = $2, due_at = $3 WHERE id = $1 AND `+active,
-			e.ID, cause.Detail, store.At(now.Add(2*time.Second<<e.Failures)))
+			e.ID, detail, store.At(now.Add(2*time.Second<<e.Failures)))
 		return err
 	}
 	if e.Daily {
 		// It keeps its place and never expires, since the schedule takes it up again.
-		_, err := s.DB.Exec(ctx, `UPDATE bulk_exports SET status = 'failed', cause = $2 WHERE id = $1 AND `+active, e.ID, cause.Detail)
+		_, err := s.DB.Exec(ctx, `UPDATE bulk_exports SET status = 'failed', cause = $2 WHERE id = $1 AND `+active, e.ID, detail)
 		return err
 	}
 	var ended bool
 	err := s.DB.Tx(ctx, func(tx *store.Tx) (err error) {
-		ended, err = abandon(ctx, tx, e.ID, Failed, cause.Detail)
+		ended, err = abandon(ctx, tx, e.ID, Failed, detail)
 		return err
 	})
 	if err != nil || !ended {

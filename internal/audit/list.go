@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"peerlens/internal/event"
 	"peerlens/internal/problem"
@@ -92,7 +91,7 @@ func (l *Log) Review(ctx context.Context, s Selection) (ReviewPage, error) {
 		if err == nil {
 			_, err = fmt.Sscan(string(text), &e.Time, &e.Chain, &e.Seq)
 		}
-		if err != nil || !isText(e.Chain) {
+		if err != nil || !store.ValidText(e.Chain) {
 			return ReviewPage{}, problem.Invalid("The cursor must be the next_cursor of an earlier page.")
 		}
 		where.add("(time, chain, seq) < (?, ?, ?)", e.Time, e.Chain, e.Seq)
@@ -141,7 +140,7 @@ func (f Filter) narrow(where *conditions) error {
 	for _, match := range []struct{ column, value string }{
 		{"actor", f.Actor}, {"action", f.Action}, {"outcome", f.Outcome}, {"purpose", f.Purpose}, {"project_id", f.ProjectID},
 	} {
-		if !isText(match.value) {
+		if !store.ValidText(match.value) {
 			return problem.Invalid("The %s must be UTF-8 text.", match.column)
 		}
 		if match.value != "" {
@@ -150,9 +149,6 @@ func (f Filter) narrow(where *conditions) error {
 	}
 	return nil
 }
-
-// isText reports whether PostgreSQL can take s.
-func isText(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
 
 // conditions holds only the filters in use, so that the database can pick their indexes.
 type conditions struct {

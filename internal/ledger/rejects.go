@@ -41,7 +41,7 @@ func WriteRejects(ctx context.Context, tx *store.Tx, projectID string, counts ma
 	for _, r := range reasons[:min(len(reasons), KeptRejects)] {
 		if _, err := tx.Exec(ctx, `INSERT INTO recent_rejects (project_id, minute, code, detail, total) VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT (project_id, minute, code, detail) DO UPDATE SET total = recent_rejects.total + excluded.total`,
-			projectID, minute, r.Code, r.Detail, counts[r]); err != nil {
+			projectID, minute, r.Code, store.MendText(r.Detail), counts[r]); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
@@ -130,7 +129,7 @@ func cleanProse(field, text string, required bool) (string, error) {
 	switch text = strings.TrimSpace(text); {
 	case required && text == "":
 		return "", problem.Invalid("The field %s is required.", field)
-	case len(text) > maxReason || !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+	case len(text) > maxReason || !store.ValidText(text):
 		return "", problem.Invalid("The field %s must be text of up to %d bytes.", field, maxReason)
 	}
 	var scanner scan.Scanner

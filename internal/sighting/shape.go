@@ -6,6 +6,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"peerlens/internal/event"
+	"peerlens/internal/store"
 )
 
 // maxPath is the length in bytes at which a field's path is cut.
@@ -51,7 +52,7 @@ func appendSkeleton(shape []byte, text string) []byte {
 
 // eachItem visits the event's name, and then its fields.
 func eachItem(parser *fastjson.Parser, e *event.Event, visit func(item)) {
-	name := storable(e.Name)
+	name := store.MendText(e.Name)
 	visit(item{EventName: name})
 	for _, d := range [...]struct{ path, text string }{{"attributes", e.Attributes}, {"context", e.Context}, {"context.filters", e.Filters}} {
 		// Only an absent document fails to parse.
@@ -70,7 +71,7 @@ func eachField(v *fastjson.Value, path string, visit func(path, kind string)) {
 		return
 	}
 	v.GetObject().Visit(func(key []byte, member *fastjson.Value) {
-		field := path + "." + storable(string(key))
+		field := path + "." + store.MendText(string(key))
 		if len(field) > maxPath {
 			visit(strings.ToValidUTF8(field[:maxPath], "")+"…", typeOf(member))
 			return
@@ -86,6 +87,3 @@ func typeOf(v *fastjson.Value) string {
 	}
 	return "boolean"
 }
-
-// storable replaces the one character that PostgreSQL refuses in text.
-func storable(text string) string { return strings.ReplaceAll(text, "\x00", "\uFFFD") }
