@@ -28,7 +28,15 @@ func (s *Server) healthRoutes() []route {
 		{http.MethodGet, project + "/review/webhook", s.showReviewWebhook},
 		{http.MethodPut, project + "/review/webhook", s.setReviewWebhook},
 		{http.MethodDelete, project + "/review/webhook", s.deleteReviewWebhook},
+		{http.MethodGet, "/v1/staff/pipeline", s.showPipeline},
 	}
+}
+
+func (s *Server) showPipeline(c echo.Context, p auth.Principal) error {
+	if len(c.QueryParams()) > 0 {
+		return problem.Invalid("The state of the pipeline takes no parameters.")
+	}
+	return reply[health.Platform](c, http.StatusOK)(s.Health.Platform(c.Request().Context(), p))
 }
 
 func (s *Server) showLedger(c echo.Context, p auth.Principal) error {

@@ -2,9 +2,12 @@ package ingest
 
 import (
 	"context"
+	"maps"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"peerlens/internal/levels"
 )
 
 var (
@@ -20,7 +23,16 @@ var (
 	rejectedEvents = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "peerlens_events_rejected_total", Help: "Events rejected, by reason.",
 	}, []string{"code"})
+	anonymizedValues = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "peerlens_anonymized_values_total", Help: "Actors' ids hashed, and personal values that the scan took out, by kind.",
+	}, []string{"kind"})
 )
+
+// hashedActor stands beside the kinds of value that the scan finds.
+const hashedActor = "hashed_actor"
+
+// MeasureFreshness has the loader tell r how long each batch waited. It must come before Run.
+func (p *Pipeline) MeasureFreshness(r *levels.Recorder) { p.loader.Levels = r }
 
 func (b *Batch) reportReceived(ctx context.Context) {
 	receivedBatches.Inc()
@@ -35,6 +47,23 @@ func (b *Batch) reportValidated(ctx context.Context) {
 	}
 	b.pipeline.Log.DebugContext(ctx, "tracking.batch.validated", "tenant", b.project.TenantID, "project", b.project.ID,
 		"accepted", len(b.events), "rejected", rejected)
+	b.reportAnonymized(ctx)
+}
+
+func (b *Batch) reportAnonymized(ctx context.Context) {
+	byKind := maps.Clone(b.capture.Removed())
+	var actors int
+	for _, e := range b.events {
+		if !e.Actor.IsZero() {
+			actors++
+		}
+	}
+	byKind[hashedActor] = actors
+	for kind, n := range byKind {
+		anonymizedValues.WithLabelValues(kind).Add(float64(n))
+	}
+	b.pipeline.Log.DebugContext(ctx, "dwh.privacy.anonymized", "tenant", b.project.TenantID, "project", b.project.ID,
+		"events", len(b.events), "values", byKind)
 }
 
 // reportCommitted logs a line for each code and not for each event, so a bad batch cannot flood the log.

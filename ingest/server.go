@@ -40,6 +40,12 @@ func (s *Server) Mount(e *echo.Echo) {
 	e.GET("/tracker.js", getTracker, middleware.Gzip())
 }
 
+// Captures reports whether a route's pattern is one that takes events.
+func Captures(route string) bool {
+	_, segment := segmentRoutes[route]
+	return segment || route == "/v1/events"
+}
+
 // Verdict is the answer to a batch.
 type Verdict struct {
 	Accepted int         `json:"accepted"`

@@ -13,14 +13,11 @@ var plainHost = regexp.MustCompile(`^[\w.:\[\]-]+$`)
 
 // origin is the server's address as the reader's browser knows it.
 func (r *request) origin() string {
-	scheme, host := "http", r.Request().Host
-	if r.Scheme() == "https" {
-		scheme = "https"
-	}
+	host := r.Request().Host
 	if !plainHost.MatchString(host) {
 		host = "HOST"
 	}
-	return scheme + "://" + host
+	return r.Scheme() + "://" + host
 }
 
 // apiCall is a request that gives the numbers on a page.

@@ -14,7 +14,7 @@ const noticeCookie = "peerlens_notice"
 func (r *request) done(path, sentence string) error {
 	r.SetCookie(&http.Cookie{
 		Name: noticeCookie, Value: base64.RawURLEncoding.EncodeToString([]byte(sentence)),
-		Path: "/", MaxAge: 60, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Path: "/", MaxAge: 60, HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.Scheme() == "https",
 	})
 	return r.Redirect(http.StatusSeeOther, path)
 }

@@ -7,10 +7,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"peerlens/internal/fleet"
 	"peerlens/internal/health"
 	"peerlens/internal/ledger"
 	"peerlens/internal/store"
@@ -29,42 +27,45 @@ func (c *Console) showStaffPipeline(r *request) error {
 	if err != nil {
 		return err
 	}
-	if r.wantsCSV() != "" {
-		table := [][]any{{"hour", ledger.Received, ledger.Stored, ledger.Repeats, health.AllRejected}}
-		for _, h := range state.Hours {
-			n := h.Counters
-			table = append(table, []any{h.Hour.Format(time.RFC3339), n[ledger.Received], n[ledger.Stored], n[ledger.Repeats], n[health.AllRejected]})
-		}
-		return r.sendTable("pipeline", table)
+	switch r.wantsCSV() {
+	case "":
+	case "levels":
+		return r.sendTable("service-levels", staffLevelTable(state.ServiceLevels))
+	case "placements":
+		return r.sendTable("placements", staffPlacementTable(state.Placements))
+	default:
+		return r.sendTable("pipeline", staffHourTable(state.Hours))
 	}
-	warehouses, err := c.staffWarehouses(r.ctx)
-	if err != nil {
-		return err
-	}
-	checks := slices.Concat([]staffCheck{staffPing(r.ctx, "Control database", c.Health.DB.Ping)}, warehouses, []staffCheck{
+	checks := []staffCheck{
+		staffPing(r.ctx, "Control database", c.Health.DB.Ping),
+		staffWarehouse(state.Placements),
 		staffBacklog("Loader", r.now, state.OldestBatch, time.Minute, "Batches waiting: "+formatCount(state.Batches)),
 		staffRollups(r.now, state.Backlog),
 		staffBacklog("Rewrite jobs", r.now, state.OldestRewrite, 6*time.Hour, "Running: "+formatCount(state.Rewrites)),
-	})
+	}
 	return r.page(http.StatusOK, "Pipeline", staffPipelinePage(r, state, checks))
 }
 
-// staffWarehouses tries all placements at once, so that those which hang do not add up.
-func (c *Console) staffWarehouses(ctx context.Context) ([]staffCheck, error) {
-	names, err := fleet.Names(ctx, c.Health.DB)
-	checks := make([]staffCheck, len(names))
-	var pings sync.WaitGroup
-	for i, name := range names {
-		part := "Warehouse"
-		if len(names) > 1 {
-			part += " " + name
-		}
-		pings.Go(func() {
-			checks[i] = staffPing(ctx, part, func(ctx context.Context) error { return c.Query.Ping(ctx, name) })
-		})
+func staffHourTable(hours []health.PlatformHour) [][]any {
+	table := [][]any{{"hour", ledger.Received, ledger.Stored, ledger.Repeats, health.AllRejected}}
+	for _, h := range hours {
+		n := h.Counters
+		table = append(table, []any{h.Hour.Format(time.RFC3339), n[ledger.Received], n[ledger.Stored], n[ledger.Repeats], n[health.AllRejected]})
 	}
-	pings.Wait()
-	return checks, err
+	return table
+}
+
+func staffWarehouse(placements []health.Placement) staffCheck {
+	var silent []string
+	for _, p := range placements {
+		if !p.Answering {
+			silent = append(silent, p.Name)
+		}
+	}
+	if len(silent) > 0 {
+		return staffCheck{"Warehouse", ui.Bad, "Not answering", "A test request failed at " + strings.Join(silent, ", ") + "."}
+	}
+	return staffCheck{"Warehouse", ui.Good, "Answering", "Every placement answered."}
 }
 
 func staffPing(ctx context.Context, part string, ping func(context.Context) error) staffCheck {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"peerlens/auth"
+	"peerlens/internal/health"
 	"peerlens/internal/problem"
 	"peerlens/internal/store"
 	"peerlens/internal/tenancy"
@@ -35,6 +36,7 @@ type staffTenant struct {
 	plans       []ui.Option
 	users       []auth.User
 	invitations []auth.Link
+	whereabouts health.Whereabouts
 	// created and link are secrets that were made by this request, and are shown this once.
 	created           *tenancy.Created
 	link, linkCaption string
@@ -115,6 +117,9 @@ func (c *Console) staffTenantAnswer(r *request, id string, p staffTenant, outcom
 		return err
 	}
 	if p.invitations, err = c.Auth.Invitations(r.ctx, r.principal, p.ID); err != nil {
+		return err
+	}
+	if p.whereabouts, err = c.Health.Locate(r.ctx, r.principal, p.Tenant); err != nil {
 		return err
 	}
 	return r.page(staffStatus(p.refused), p.Name, staffTenantPage(p))

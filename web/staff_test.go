@@ -64,7 +64,14 @@ func TestStaffPages(t *testing.T) {
 		assert.Equal(t, http.StatusForbidden, owner.get("/staff/"+path).status, path)
 	}
 
-	assert.Contains(t, operator.get("/staff/pipeline").text(), "Received 22 Stored 21 Repeats dropped: 0 Rejected 1 In flight 0")
+	pipeline := operator.get("/staff/pipeline").text()
+	assert.Contains(t, pipeline, "Received 22 Stored 21 Repeats dropped: 0 Rejected 1 In flight 0")
+	assert.Contains(t, pipeline, "events that did not fail"+strings.Repeat(" 100% 0 of 11 failed", 3))
+	assert.Contains(t, pipeline, "endpoint accepted No data No data No data")
+	assert.Contains(t, pipeline, "main Answering Logical None 10 0")
+	assert.Contains(t, operator.get("/staff/pipeline?download=levels").body, "24h,capture,11,0,1,")
+	assert.Contains(t, operator.get("/staff/pipeline?download=placements").body, "main,logical,,true,10,0")
+	assert.Contains(t, operator.get("/staff/tenants/"+n.TenantID).text(), "Placement main Isolation Logical: shared tables, under a row filter Region None")
 
 	const byDevice = "/staff/aggregates?metric=searches&dimension=client_device_class&interval=none"
 	across := operator.get(byDevice).text()

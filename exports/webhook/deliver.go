@@ -138,6 +138,7 @@ func (s *Service) attempt(ctx context.Context, e endpoint, b batch, events []jso
 	if interrupted {
 		return false, swap(ctx, s.DB, `UPDATE webhook_batches SET next_attempt_at = 0 WHERE id = $1 AND attempts = $2`, b.ID, b.Attempts)
 	}
+	s.report(out)
 	err = s.DB.Tx(ctx, func(tx *store.Tx) error {
 		if err := out.insert(ctx, tx, e.ID); err != nil {
 			return err
@@ -146,6 +147,7 @@ func (s *Service) attempt(ctx context.Context, e endpoint, b batch, events []jso
 		return err
 	})
 	if err == nil && b.State == Dropped {
+		droppedBatches.Inc()
 		s.Log.Warn("webhook.batch.dropped", "tenant", e.TenantID, "webhook", e.ID, "batch", b.ID, "events", b.Events)
 	}
 	return b.State != Pending, err

@@ -19,6 +19,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
+	"peerlens/internal/levels"
 	"peerlens/internal/outbound"
 	"peerlens/internal/plan"
 	"peerlens/internal/ratelimit"
@@ -43,13 +44,14 @@ const (
 
 // Config is what a Service needs.
 type Config struct {
-	DB    *store.DB
-	Auth  *auth.Service
-	Query *query.Service
-	Keys  *secrets.Keyring
-	Plans plan.Catalog
-	Guard outbound.Guard
-	Log   *slog.Logger
+	DB     *store.DB
+	Auth   *auth.Service
+	Query  *query.Service
+	Keys   *secrets.Keyring
+	Plans  plan.Catalog
+	Guard  outbound.Guard
+	Log    *slog.Logger
+	Levels *levels.Recorder
 }
 
 // Service manages endpoints, and its Jobs deliver to them.

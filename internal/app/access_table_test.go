@@ -47,7 +47,7 @@ var access = []struct{ callers, routes string }{
 	{"admin operator", `GET /v1/deletions/:deletion`},
 	{"operator", `GET,POST /v1/staff/tenants /v1/staff/tenants/:tenant/users  GET,PATCH,DELETE /v1/staff/tenants/:tenant
 		PATCH,DELETE /v1/staff/tenants/:tenant/users/:user  PUT /v1/staff/tenants/:tenant/users/:user/password
-		GET,PATCH /v1/staff/benchmark-rules  GET /v1/staff/statements
+		GET,PATCH /v1/staff/benchmark-rules  GET /v1/staff/statements /v1/staff/pipeline
 		GET,PUT /v1/staff/properties /v1/staff/suppliers /v1/staff/currency-rates`},
 	{"compliance", `GET /v1/staff/audit`},
 	{"operator compliance", `POST /v1/staff/query /v1/declassifications/:declassification/decision  GET /v1/declassifications`},

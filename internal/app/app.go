@@ -16,6 +16,7 @@ import (
 	"peerlens/internal/erasure"
 	"peerlens/internal/fleet"
 	"peerlens/internal/health"
+	"peerlens/internal/levels"
 	"peerlens/internal/lifecycle"
 	"peerlens/internal/payments"
 	"peerlens/internal/problem"
@@ -36,6 +37,7 @@ type App struct {
 	Exports   *exports.Service
 	Registry  *registry.Service
 	Health    *health.Service
+	Levels    *levels.Recorder
 	Rewrite   *rewrite.Service
 	Webhook   *webhook.Service
 	Bulk      *bulk.Service
@@ -80,6 +82,7 @@ func (a *App) start(ctx context.Context) error {
 	}
 	a.Exports = exports.New(a.DB, a.Query, a.Keys)
 	a.Pipeline = ingest.NewPipeline(a.Fleet, a.Policies)
+	a.startLevels()
 	a.Health = a.newHealth()
 	a.Rewrite = a.newRewrite()
 	a.Webhook = a.newWebhook()

@@ -44,7 +44,9 @@ type ServeOptions struct {
 	Listen        string         `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Address for the console and the API."`
 	IngestListen  string         `placeholder:"ADDR" help:"A second address that only takes events."`
 	MetricsListen string         `placeholder:"ADDR" help:"Address for Prometheus metrics, which are served nowhere else."`
-	TrustedProxy  []netip.Prefix `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For and country header are believed."`
+	TLSCert       string         `name:"tls-cert" type:"path" placeholder:"FILE" help:"PEM certificate chain for --listen and --ingest-listen. A renewed one needs no restart."`
+	TLSKey        string         `name:"tls-key" type:"path" placeholder:"FILE" help:"The certificate's PEM private key."`
+	TrustedProxy  []netip.Prefix `placeholder:"CIDR" help:"Proxies whose X-Forwarded-Proto, X-Forwarded-For and country header are believed."`
 	CountryHeader string         `placeholder:"NAME" help:"Header in which a trusted proxy gives a browser's country."`
 	GeoIP         string         `name:"geoip" type:"existingfile" placeholder:"FILE" help:"MaxMind-format file that gives a browser's country and region."`
 }

@@ -25,7 +25,7 @@ func (a *App) routers(o ServeOptions) (public, captureOnly *echo.Echo, err error
 		a.closers = append(a.closers, geo.Database.Close)
 	}
 	capture := &ingest.Server{Pipeline: a.Pipeline, Auth: a.Auth, Plans: a.Plans, Geo: geo, Admit: a.Billing.Admit}
-	public, captureOnly = httpapi.NewRouter(a.Log), httpapi.NewRouter(a.Log)
+	public, captureOnly = httpapi.NewRouter(a.Log, o.TrustedProxy, a.measure), httpapi.NewRouter(a.Log, o.TrustedProxy, a.measure)
 	for _, e := range []*echo.Echo{public, captureOnly} {
 		capture.Mount(e)
 		e.GET("/healthz", fine)

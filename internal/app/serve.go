@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
 
@@ -32,6 +34,13 @@ type Server struct {
 
 // Serve starts the background jobs and the listeners. Closing the App first lets the requests under way finish.
 func (a *App) Serve(o ServeOptions) (*Server, error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	secure, err := a.tlsConfig(o)
+	if err != nil {
+		return nil, err
+	}
 	public, capture, err := a.routers(o)
 	if err != nil {
 		return nil, err
@@ -39,15 +48,16 @@ func (a *App) Serve(o ServeOptions) (*Server, error) {
 	a.Go(func(ctx context.Context) { a.DB.Work(ctx, a.Log, "jobs", a.jobs()...) })
 	s := &Server{failed: make(chan error, 3)}
 	a.closers = append(a.closers, s.shutDown)
-	if s.URL, err = s.listen(o.Listen, public); err != nil {
+	if s.URL, err = s.listen(o.Listen, public, secure); err != nil {
 		return nil, err
 	}
-	if s.IngestURL, err = s.listen(o.IngestListen, capture); err != nil {
+	if s.IngestURL, err = s.listen(o.IngestListen, capture, secure); err != nil {
 		return nil, err
 	}
-	if s.MetricsURL, err = s.listen(o.MetricsListen, diagnostics()); err != nil {
+	if s.MetricsURL, err = s.listen(o.MetricsListen, a.diagnostics(), nil); err != nil {
 		return nil, err
 	}
+	a.Levels.Serving()
 	return s, nil
 }
 
@@ -59,15 +69,18 @@ func (a *App) jobs() []store.Job {
 }
 
 // diagnostics is for the operator alone. A profile holds call stacks and sizes, and no event.
-func diagnostics() http.Handler {
+func (a *App) diagnostics() http.Handler {
+	gauges := prometheus.NewRegistry()
+	gauges.MustRegister(a.Health.Gauges())
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.Handler())
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{prometheus.DefaultGatherer, gauges}, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 	return mux
 }
 
-func (s *Server) listen(address string, handler http.Handler) (url string, err error) {
+// listen speaks plain HTTP if secure is nil.
+func (s *Server) listen(address string, handler http.Handler, secure *tls.Config) (url string, err error) {
 	if address == "" {
 		return "", nil
 	}
@@ -76,12 +89,16 @@ func (s *Server) listen(address string, handler http.Handler) (url string, err e
 		return "", fmt.Errorf("cannot serve: %w", err)
 	}
 	server := &http.Server{
-		Handler: handler, MaxHeaderBytes: 64 << 10,
+		Handler: handler, TLSConfig: secure.Clone(), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		// The server's own messages name clients' addresses.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	s.servers = append(s.servers, server)
+	if secure != nil {
+		go func() { s.failed <- server.ServeTLS(listener, "", "") }()
+		return "https://" + listener.Addr().String(), nil
+	}
 	go func() { s.failed <- server.Serve(listener) }()
 	return "http://" + listener.Addr().String(), nil
 }

@@ -9,6 +9,7 @@ import (
 func (a *App) newWebhook() *webhook.Service {
 	return webhook.New(webhook.Config{
 		DB: a.DB, Auth: a.Auth, Query: a.Query, Keys: a.Keys, Plans: a.Plans, Guard: outbound.Guard{Allowed: a.WebhookAllow}, Log: a.Log,
+		Levels: a.Levels,
 	})
 }
 

@@ -75,6 +75,7 @@ func (k Keeper) build(ctx context.Context, days []staleDay) (left []staleDay, er
 	}); err != nil {
 		return nil, err
 	}
+	warehouse.Materialized.WithLabelValues("gold").Inc()
 	k.Log.Debug("dwh.partition.materialized", "layer", "gold", "project", days[0].ProjectID, "days", len(b.days),
 		"ms", time.Since(b.started).Milliseconds())
 	if len(lost) > 0 {

@@ -1,6 +1,6 @@
 // Package health tells a project what became of its events and what is new in them: the pipeline
 // ledger, recent rejects, the review list that package sighting fills, and that list's daily alert.
-// It reads the control database only, and sees no value of any event.
+// It tells the operator the state of the whole pipeline, on request and as metrics. It sees no value of any event.
 package health
 
 import (
@@ -10,6 +10,7 @@ import (
 	"peerlens/auth"
 	"peerlens/internal/audit"
 	"peerlens/internal/event"
+	"peerlens/internal/levels"
 	"peerlens/internal/outbound"
 	"peerlens/internal/policies"
 	"peerlens/internal/secrets"
@@ -24,6 +25,9 @@ type Service struct {
 	Keys     *secrets.Keyring
 	Guard    outbound.Guard
 	Log      *slog.Logger
+	Levels   *levels.Recorder
+	// PingPlacement reports whether a placement answers.
+	PingPlacement func(ctx context.Context, name string) error
 	// Operator, if set, gets every project's alerts.
 	Operator *Webhook
 }

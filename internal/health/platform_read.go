@@ -8,35 +8,42 @@ import (
 	"peerlens/auth"
 	"peerlens/internal/audit"
 	"peerlens/internal/ledger"
+	"peerlens/internal/levels"
 	"peerlens/internal/store"
 )
 
-// Platform is the state of the pipeline over all tenants. It holds counts only.
+// Platform is the state of the pipeline over all tenants and servers. It holds nothing of any event.
 type Platform struct {
-	Backlog
-	// Hours are the last 24 hours of arrival and the current one, oldest first.
-	Hours []PlatformHour
+	ServiceLevels []levels.Report `json:"service_levels"`
+	Placements    []Placement     `json:"placements"`
+	// Moves come oldest first.
+	Moves   []Move `json:"moves"`
+	Backlog `json:"backlog"`
 	// Counters are the ledger's, summed over Hours.
-	Counters map[string]int64
+	Counters map[string]int64 `json:"counters"`
+	// Hours are the last 24 hours of arrival and the current one, oldest first.
+	Hours []PlatformHour `json:"hours"`
 }
 
 // PlatformHour is the ledger's counters for one hour of arrival.
 type PlatformHour struct {
-	Hour     time.Time
-	Counters map[string]int64
+	Hour     time.Time        `json:"hour"`
+	Counters map[string]int64 `json:"counters"`
 }
 
 // Backlog is the work that waits, however old. A time is zero when nothing of its kind waits.
 type Backlog struct {
 	// InFlight counts the events of the Batches that are acknowledged and not yet loaded.
-	InFlight, Batches int64
-	OldestBatch       store.Time
+	InFlight    int64      `json:"in_flight"`
+	Batches     int64      `json:"batches"`
+	OldestBatch store.Time `json:"oldest_batch"`
 	// StaleDays counts the projects' days whose rollups are behind. ChangedProjects have more, not yet counted.
-	StaleDays, ChangedProjects int64
-	OldestStaleDay             store.Time
+	StaleDays       int64      `json:"stale_days"`
+	ChangedProjects int64      `json:"changed_projects"`
+	OldestStaleDay  store.Time `json:"oldest_stale_day"`
 	// Rewrites counts unfinished jobs that change stored events.
-	Rewrites      int64
-	OldestRewrite store.Time
+	Rewrites      int64      `json:"rewrites"`
+	OldestRewrite store.Time `json:"oldest_rewrite"`
 }
 
 const selectBacklog = `SELECT b.*, g.*, r.*, (SELECT count(DISTINCT project_id) FROM gold_changes) AS changed_projects FROM
@@ -48,11 +55,31 @@ const selectBacklog = `SELECT b.*, g.*, r.*, (SELECT count(DISTINCT project_id) 
 // Platform returns the state of the whole pipeline to an operator.
 func (s *Service) Platform(ctx context.Context, p auth.Principal) (Platform, error) {
 	return auth.Read(ctx, s.Auth, p, auth.ManageTenants, "pipeline.read", func(*audit.Record) (state Platform, err error) {
-		if state.Backlog, err = store.Get[Backlog](ctx, s.DB, selectBacklog); err != nil {
+		if state, err = s.readPresent(ctx); err != nil {
 			return state, err
 		}
-		return state, state.readLedger(ctx, s.DB)
+		// Other servers' counts are a few seconds behind, but this one's need not be.
+		if err := s.Levels.Flush(ctx); err != nil {
+			return state, err
+		}
+		if state.ServiceLevels, err = levels.Read(ctx, s.DB); err != nil {
+			return state, err
+		}
+		err = state.readLedger(ctx, s.DB)
+		return state, err
 	})
+}
+
+// readPresent fills in the parts that have no history.
+func (s *Service) readPresent(ctx context.Context) (state Platform, err error) {
+	if state.Backlog, err = store.Get[Backlog](ctx, s.DB, selectBacklog); err != nil {
+		return state, err
+	}
+	if state.Moves, err = store.All[Move](ctx, s.DB, selectMoves+`ORDER BY m.started_at, m.tenant_id`); err != nil {
+		return state, err
+	}
+	state.Placements, err = s.readPlacements(ctx)
+	return state, err
 }
 
 func (p *Platform) readLedger(ctx context.Context, db *store.DB) error {

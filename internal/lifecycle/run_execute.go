@@ -20,8 +20,8 @@ var (
 	removedEvents = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "peerlens_retention_removed_events_total", Help: "Expired events that have left the disk, by retention class.",
 	}, []string{"class"})
-	lastRunTime = promauto.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "peerlens_retention_last_run_timestamp_seconds", Help: "When the latest finished run of retention started.",
+	finishedRuns = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "peerlens_retention_runs_total", Help: "Runs of retention that have finished.",
 	}, []string{"placement"})
 )
 
@@ -138,7 +138,7 @@ func (s *Service) finishRun(ctx context.Context, r run) error {
 		events += m.Events
 		removedEvents.WithLabelValues(m.Class).Add(float64(m.Events))
 	}
-	lastRunTime.WithLabelValues(r.Placement).Set(float64(r.StartedAt.Time().Unix()))
+	finishedRuns.WithLabelValues(r.Placement).Inc()
 	s.Log.InfoContext(ctx, "dwh.retention.executed", "run", r.Number, "placement", r.Placement,
 		"events", events, "ms", s.DB.Now().Sub(r.StartedAt.Time()).Milliseconds())
 	return nil

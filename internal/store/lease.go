@@ -118,6 +118,7 @@ func (db *DB) changeLease(ctx context.Context, statement string, args ...any) (i
 func (j Job) repeat(ctx context.Context, log *slog.Logger) {
 	for ctx.Err() == nil {
 		if err := j.pass(ctx); err != nil && ctx.Err() == nil {
+			failedPasses.WithLabelValues(j.Name).Inc()
 			log.Error("job.failed", "job", j.Name, "error", err)
 			pause(ctx, min(max(j.Every, time.Second), time.Minute), nil)
 			continue

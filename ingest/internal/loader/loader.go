@@ -23,11 +23,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-
 	"peerlens/internal/event"
 	"peerlens/internal/fleet"
+	"peerlens/internal/levels"
 	"peerlens/internal/policies"
 	"peerlens/internal/problem"
 	"peerlens/internal/store"
@@ -40,11 +38,6 @@ const (
 	loadTimeout = 2 * time.Minute
 )
 
-var freshness = promauto.NewHistogram(prometheus.HistogramOpts{
-	Name: "peerlens_freshness_seconds", Help: "Time from a batch's arrival until it can be queried.",
-	Buckets: []float64{0.25, 0.5, 1, 2, 5, 15, 60, 300},
-})
-
 // Loader loads the silver of each placement whose lease this process holds.
 type Loader struct {
 	db       *store.DB
@@ -54,6 +47,8 @@ type Loader struct {
 	seed     uint64
 	// Fresh holds batches that this process has just committed.
 	Fresh Cache
+	// Levels, if set before the loader runs, is told how long each batch waited.
+	Levels *levels.Recorder
 }
 
 // New returns a loader, which does nothing until it runs.
@@ -127,10 +122,7 @@ func (l lane) complete(ctx context.Context, load *load, seen *seenIndex) error {
 		return err
 	}
 	seen.add(keys, load.through)
-	for _, b := range load.batches {
-		freshness.Observe(l.db.Now().Sub(b.ReceivedAt.Time()).Seconds())
-	}
-	l.log.Debug("dwh.partition.materialized", "layer", "silver", "placement", l.site.Placement, "stored", len(fresh), "repeats", len(events)-len(fresh))
+	l.report(load, len(fresh), len(events)-len(fresh))
 	return nil
 }
 
