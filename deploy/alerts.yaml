@@ -116,11 +116,11 @@ groups:
         annotations:
           summary: "One tenant could read another's events at {{ $labels.placement }}."
       - alert: PeerlensIsolationUnchecked
-        expr: time() - max by (placement) (peerlens_isolation_last_check_timestamp_seconds) > 1800
+        expr: time() - max by (placement) (peerlens_isolation_last_check_timestamp_seconds) > 3600
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "The isolation check has reached no verdict at {{ $labels.placement }} for half an hour."
+          summary: "The isolation check has reached no verdict at {{ $labels.placement }} for an hour."
       - alert: PeerlensRetentionLate
         expr: time() - max by (placement) (peerlens_retention_last_run_timestamp_seconds) > 86400
         for: 1h

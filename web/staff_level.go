@@ -28,7 +28,7 @@ func staffLevels(reports []levels.Report) []staffLevel {
 		{name: "Webhook success", meaning: "Attempts that the endpoint accepted"},
 	}
 	for _, r := range reports {
-		uptime := staffLevelCell{staffShare(r.Uptime.Rate), formatCount(r.Uptime.SilentMinutes) + " of " + formatCount(r.Uptime.Minutes) + " silent"}
+		uptime := staffLevelCell{staffShare(r.Uptime.Rate), formatCount(r.Uptime.SilentMinutes) + " of " + formatCount(r.Uptime.Minutes) + " min silent"}
 		for i, cell := range []staffLevelCell{
 			uptime, staffSuccess(r.Capture), staffSuccess(r.Questions), staffP95(r.Capture), staffP95(r.Questions), staffP95(r.Freshness), staffSuccess(r.Webhooks),
 		} {

@@ -45,7 +45,7 @@ func (w *world) state() []string {
 			FROM sqlite_schema t, pragma_table_info(t.name) c
 			WHERE t.type = 'table' AND c.name NOT IN ('last_used_at', 'last_seen_at') AND t.name NOT IN ('audit_heads', 'audit_entries',
 				'login_attempts', 'leases', 'loader_state', 'batches', 'ledger', 'project_activity', 'recent_rejects', 'gold_changes',
-				'service_counts', 'service_minutes')
+				'sequence', 'service_counts', 'service_minutes')
 			GROUP BY t.name)`)
 		require.NoError(w.t, err)
 	}

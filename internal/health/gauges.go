@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"peerlens/internal/isolation"
 	"peerlens/internal/placement"
 	"peerlens/internal/store"
 )
@@ -24,6 +25,8 @@ var (
 	backlogEvents  = gauge("peerlens_loader_backlog_events", "Events that are in bronze and wait for the loader.", "placement")
 	backlogAge     = gauge("peerlens_loader_backlog_age_seconds", "Age of the oldest batch that waits for the loader, or 0.", "placement")
 	lastRetention  = gauge("peerlens_retention_last_run_timestamp_seconds", "When the latest finished run of retention started.", "placement")
+	breached       = gauge("peerlens_isolation_breached", "Whether the latest verdict of the isolation check is a breach.", "placement")
+	lastVerdict    = gauge("peerlens_isolation_last_check_timestamp_seconds", "When the isolation check last reached a verdict, or 0.", "placement")
 	movesUnderWay  = gauge("peerlens_moves", "Tenants' moves that are under way.", "stage")
 	moveAge        = gauge("peerlens_move_age_seconds", "Time since the oldest move in the stage began, or 0.", "stage")
 	staleDayAge    = gauge("peerlens_rollup_backlog_age_seconds", "How long the rollups of any day have been behind, or 0.")
@@ -47,6 +50,10 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel = context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	state, err := g.readPresent(ctx)
+	var checks []isolation.Result
+	if err == nil {
+		checks, err = isolation.Results(ctx, g.DB)
+	}
 	s := scrape{out, g.DB.Now()}
 	s.flag(controlUp, writable && err == nil)
 	if err != nil {
@@ -57,6 +64,10 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	s.age(openRewriteAge, state.OldestRewrite)
 	for _, p := range state.Placements {
 		s.placement(p)
+	}
+	for _, check := range checks {
+		s.flag(breached, len(check.Breaches.V) > 0, check.Placement)
+		s.set(lastVerdict, float64(check.DecidedAt.Time().Unix()), check.Placement)
 	}
 	for _, stage := range []placement.Stage{placement.Copying, placement.Cleaning, placement.Purging} {
 		s.moves(stage, state.Moves)

@@ -42,7 +42,7 @@ type Move struct {
 }
 
 const selectPlacements = `SELECT p.name, p.isolation, s.region,
-		(SELECT count(*) FROM tenants WHERE placement = p.name) AS tenants,
+		(SELECT count(*) FROM tenants WHERE placement = p.name AND canary = 0) AS tenants,
 		COALESCE(b.in_flight, 0) AS in_flight, COALESCE(b.batches, 0) AS batches, COALESCE(b.oldest_batch, 0) AS oldest_batch,
 		(SELECT COALESCE(max(started_at), 0) FROM retention_runs WHERE placement = p.name AND finished_at > 0) AS last_retention
 	FROM placements p JOIN placements s ON s.name = p.server

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -15,7 +14,11 @@ import (
 
 	"peerlens/internal/levels"
 	"peerlens/internal/store"
+	"peerlens/internal/store/postgrestest"
+	"peerlens/internal/store/storetest"
 )
+
+func TestMain(m *testing.M) { postgrestest.OnBoth(m) }
 
 // world is a control database under a clock that stands still.
 type world struct {
@@ -26,10 +29,7 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	w := &world{t: t, now: time.Date(2027, 3, 1, 12, 30, 20, 0, time.UTC)}
-	var err error
-	w.db, err = store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "control.db"), func() time.Time { return w.now })
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, w.db.Close()) })
+	w.db = storetest.Open(t, t.TempDir(), func() time.Time { return w.now })
 	return w
 }
 
