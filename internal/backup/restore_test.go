@@ -222,7 +222,7 @@ func TestRefusals(t *testing.T) {
 			text[len(text)/2] ^= 1
 			return os.WriteFile(path, text, 0o600)
 		}
-		for _, name := range []string{"manifest.json", "control.db", "master.key", "audit-checkpoints.json", "silver.rows.zst", "bronze.rows.zst"} {
+		for _, name := range []string{"manifest.json", "control.db", "master.key", "audit-checkpoints.json", "main.silver.rows.zst", "main.bronze.rows.zst"} {
 			for _, harm := range []func(string) error{os.Remove, flip, func(path string) error { return os.Truncate(path, 9) }} {
 				dir, o := t.TempDir(), target(t, s)
 				require.NoError(t, os.CopyFS(dir, os.DirFS(good)))

@@ -115,7 +115,8 @@ func TestRequestsUnderWay(t *testing.T) {
 	require.NoError(t, s.Main(t).AppendBronze(t.Context(), []warehouse.Batch{{
 		ID: "stalled", TenantID: n.TenantID, ProjectID: n.ProjectID, ReceivedAt: stalled.IngestedAt, Events: []*event.Event{&stalled},
 	}}))
-	_, err = s.DB.Exec(t.Context(), `INSERT INTO batches (id, tenant_id, project_id, received_at, events, bytes) VALUES ('stalled', $1, $2, $3, 1, 1)`,
+	_, err = s.DB.Exec(t.Context(), `INSERT INTO batches (id, tenant_id, project_id, placement, received_at, events, bytes)
+		VALUES ('stalled', $1, $2, 'main', $3, 1, 1)`,
 		n.TenantID, n.ProjectID, stalled.IngestedAt)
 	require.NoError(t, err)
 	s.Drain(t)
@@ -130,6 +131,7 @@ func TestAnInterruptedPassGivesTheSameSessionsAndCounts(t *testing.T) {
 	s := start(t)
 	n, at := s.Tenant(t, "enterprise"), time.Now().Add(-time.Hour)
 	n.Send(search("a", at, "annabel", "visit-of-ann", "purple heron"), search("b", at, "", "visit-of-ann", "purple heron"))
+	s.SettleGold(t)
 	// With gold away, the pass fails after it has changed bronze and silver.
 	var id string
 	require.NoError(t, s.Fleet.Hold(t.Context(), []string{fleet.Main}, func(context.Context) error {
