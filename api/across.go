@@ -18,7 +18,7 @@ func (s *Server) askAcross(c echo.Context, p auth.Principal) error {
 	ctx := c.Request().Context()
 	question, err := httpapi.Decode[query.Question](c)
 	if err != nil {
-		return s.Query.RefuseAcross(ctx, p, err)
+		return s.Query.Refuse(ctx, p, query.AcrossRequest, "", err)
 	}
 	return reply[*query.Answer](c, http.StatusOK)(s.Query.AskAcross(ctx, p, question))
 }

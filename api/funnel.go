@@ -21,7 +21,7 @@ func (s *Server) funnel(c echo.Context, p auth.Principal) error {
 	ctx, project := c.Request().Context(), c.Param("project")
 	funnel, err := httpapi.Decode[query.Funnel](c)
 	if err != nil {
-		return s.Query.RefuseFunnel(ctx, p, project, err)
+		return s.Query.Refuse(ctx, p, query.FunnelRequest, project, err)
 	}
 	return reply[*query.FunnelAnswer](c, http.StatusOK)(s.Query.Funnel(ctx, p, project, funnel))
 }
@@ -30,7 +30,7 @@ func (s *Server) retention(c echo.Context, p auth.Principal) error {
 	ctx, project := c.Request().Context(), c.Param("project")
 	retention, err := httpapi.Decode[query.Retention](c)
 	if err != nil {
-		return s.Query.RefuseRetention(ctx, p, project, err)
+		return s.Query.Refuse(ctx, p, query.RetentionRequest, project, err)
 	}
 	return reply[*query.RetentionAnswer](c, http.StatusOK)(s.Query.Retention(ctx, p, project, retention))
 }

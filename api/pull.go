@@ -14,6 +14,7 @@ import (
 	"peerlens/exports"
 	"peerlens/internal/httpapi"
 	"peerlens/internal/problem"
+	"peerlens/query"
 )
 
 func (s *Server) pullRoutes() []route {
@@ -73,7 +74,7 @@ func (s *Server) pull(c echo.Context, p auth.Principal) error {
 	r, err := readPull(c)
 	switch {
 	case err != nil:
-		return s.Query.RefusePull(ctx, p, project, err)
+		return s.Query.Refuse(ctx, p, query.PullRequest, project, err)
 	case r.cursor != "":
 		return reply[*exports.Page](c, http.StatusOK)(s.Exports.PullNext(ctx, p, project, r.cursor))
 	case r.format == "json":

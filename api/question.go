@@ -22,7 +22,7 @@ func (s *Server) ask(c echo.Context, p auth.Principal) error {
 	question, err := httpapi.Decode[query.Question](c)
 	wanted, invalid := readOutput(c, "json", "csv")
 	if err = cmp.Or(err, invalid); err != nil {
-		return s.Query.RefuseQuestion(ctx, p, project, err)
+		return s.Query.Refuse(ctx, p, query.QuestionRequest, project, err)
 	}
 	answer, err := s.Query.Ask(ctx, p, project, question)
 	if err != nil || wanted.format == "json" {

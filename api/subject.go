@@ -24,7 +24,7 @@ func (s *Server) pullSubject(c echo.Context, p auth.Principal) error {
 	who, err := httpapi.Decode[query.Subject](c)
 	wanted, invalid := readOutput(c, "csv")
 	if err = cmp.Or(err, invalid); err != nil {
-		return s.Query.RefusePull(ctx, p, project, err)
+		return s.Query.Refuse(ctx, p, query.PullRequest, project, err)
 	}
 	return s.Exports.PullSubject(ctx, p, project, who, wanted.csv, func(file exports.File) io.Writer {
 		c.Response().Header().Set("X-Total-Count", strconv.FormatInt(file.Total, 10))

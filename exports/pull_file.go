@@ -55,7 +55,7 @@ type File struct {
 func (s *Service) PullFile(ctx context.Context, p auth.Principal, projectID string, what Pull, format Format, options CSVOptions, open func(File) io.Writer) error {
 	selection, err := s.selection(projectID, what)
 	if err != nil {
-		return s.query.RefusePull(ctx, p, projectID, err)
+		return s.query.Refuse(ctx, p, query.PullRequest, projectID, err)
 	}
 	selection.Format, selection.Limiter = string(format), s.pulls
 	if format == Parquet {

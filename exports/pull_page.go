@@ -47,7 +47,7 @@ func (s *Service) PullPage(ctx context.Context, p auth.Principal, projectID stri
 		err = problem.Invalid("page must be from 1 to %d; go on from there with cursor.", maxPage)
 	}
 	if err != nil {
-		return nil, s.query.RefusePull(ctx, p, projectID, err)
+		return nil, s.query.Refuse(ctx, p, query.PullRequest, projectID, err)
 	}
 	c, pin := cursor{Selection: selection}, pinID(p, projectID, what)
 	if number > 1 {
@@ -69,7 +69,7 @@ func (s *Service) PullPage(ctx context.Context, p auth.Principal, projectID stri
 func (s *Service) PullNext(ctx context.Context, p auth.Principal, projectID, sealed string) (*Page, error) {
 	var c cursor
 	if text, err := s.keys.Unseal(cursorOwner(projectID), sealed); err != nil || json.Unmarshal([]byte(text), &c) != nil {
-		return nil, s.query.RefusePull(ctx, p, projectID, problem.Invalid("cursor must be the nextCursor of a pull of this project."))
+		return nil, s.query.Refuse(ctx, p, query.PullRequest, projectID, problem.Invalid("cursor must be the nextCursor of a pull of this project."))
 	}
 	page, _, err := s.page(ctx, p, projectID, c)
 	return page, err

@@ -39,11 +39,6 @@ func (s *Service) AskAcross(ctx context.Context, p auth.Principal, q Question) (
 	return s.ask(ctx, p, &c, r, func(sc *scope) error { return c.chooseProjects(ctx, sc) })
 }
 
-// RefuseAcross audits a question of staff's that could not be decoded, and returns the error to answer with.
-func (s *Service) RefuseAcross(ctx context.Context, p auth.Principal, cause error) error {
-	return s.gate(ctx, p, read{action: actionAcross, needs: auth.AskAcross, invalid: cause}, func(*scope) error { return cause })
-}
-
 // chooseProjects covers each project whose schemas allow the question. One that keeps a field back is left out
 // and does not refuse it for all. If any project makes a field a quasi-identifier, groups need enough actors too.
 func (c *checked) chooseProjects(ctx context.Context, sc *scope) (err error) {

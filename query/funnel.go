@@ -105,11 +105,6 @@ func (s *Service) Funnel(ctx context.Context, p auth.Principal, projectID string
 	return answer, nil
 }
 
-// RefuseFunnel audits a funnel that could not even be decoded, and returns the error to answer with.
-func (s *Service) RefuseFunnel(ctx context.Context, p auth.Principal, projectID string, cause error) error {
-	return s.gate(ctx, p, s.stepsRead(actionFunnel, projectID, Range{}, nil, cause), func(*scope) error { return cause })
-}
-
 // stepsRead describes a funnel or a retention table to the gate.
 func (s *Service) stepsRead(action, projectID string, during Range, shape map[string]any, invalid error) read {
 	return read{

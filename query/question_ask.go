@@ -45,12 +45,6 @@ func (s *Service) ask(ctx context.Context, p auth.Principal, c *checked, r read,
 	return answer, nil
 }
 
-// RefuseQuestion audits a question that could not even be decoded, and returns the error to answer with.
-func (s *Service) RefuseQuestion(ctx context.Context, p auth.Principal, projectID string, cause error) error {
-	r := read{action: actionAsk, projectID: projectID, needs: auth.ReadAggregates, purpose: event.PartnerFacingAnalytics, invalid: cause}
-	return s.gate(ctx, p, r, func(*scope) error { return cause })
-}
-
 // asking is one question on its way to an answer.
 type asking struct {
 	checked

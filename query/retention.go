@@ -73,11 +73,6 @@ func (s *Service) Retention(ctx context.Context, p auth.Principal, projectID str
 	return answer, nil
 }
 
-// RefuseRetention audits a Retention that could not even be decoded, and returns the error to answer with.
-func (s *Service) RefuseRetention(ctx context.Context, p auth.Principal, projectID string, cause error) error {
-	return s.gate(ctx, p, s.stepsRead(actionRetention, projectID, Range{}, nil, cause), func(*scope) error { return cause })
-}
-
 // checkedRetention is a valid Retention. Its steps are the start and the return.
 type checkedRetention struct {
 	selection

@@ -36,6 +36,8 @@ type Selection struct {
 	Limiter *ratelimit.Window
 }
 
+const actionPull = "pull"
+
 // Extent is what a read of rows covers.
 type Extent struct {
 	Covered
@@ -126,13 +128,6 @@ func (s *Service) PageRows(ctx context.Context, p auth.Principal, projectID stri
 	return rows, extent, nil
 }
 
-// RefusePull audits a pull whose parameters are wrong, and returns the error to answer with.
-func (s *Service) RefusePull(ctx context.Context, p auth.Principal, projectID string, cause error) error {
-	r := Selection{}.read(projectID)
-	r.invalid = cause
-	return s.gate(ctx, p, r, func(*scope) error { return cause })
-}
-
 // rowOrder is silver's own order, so the engine merges its parts and sorts nothing.
 const rowOrder = " ORDER BY tenant_id, project_id, occurred_at, event_id"
 
@@ -141,7 +136,7 @@ func (sel Selection) read(projectID string) read {
 		sel.Range = Range{From: earliest.UTC().Format(time.RFC3339), To: latest.Format(time.RFC3339)}
 	}
 	return read{
-		action: cmp.Or(sel.Action, "pull"), projectID: projectID, needs: auth.ReadRows, purpose: event.ServiceDelivery,
+		action: cmp.Or(sel.Action, actionPull), projectID: projectID, needs: auth.ReadRows, purpose: event.ServiceDelivery,
 		limiter: sel.Limiter, during: sel.Range, shape: map[string]any{"format": sel.Format, "incremental": sel.Incremental},
 	}
 }
