@@ -3,20 +3,19 @@ package app_test
 import (
 	"context"
 	"log/slog"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"peerlens/internal/store"
+	"peerlens/internal/store/storetest"
 )
 
 // holdJobs takes the jobs' lease, as a second server would. From then on only requests change the installation.
 func (w *world) holdJobs(data string) {
 	w.Stop()
-	db, err := store.OpenSQLite(w.t.Context(), filepath.Join(data, "control.db"), time.Now)
-	require.NoError(w.t, err)
+	db := storetest.Open(w.t, data, time.Now)
 	held := make(chan struct{})
 	var running sync.WaitGroup
 	signal := sync.OnceFunc(func() { close(held) })
@@ -26,10 +25,7 @@ func (w *world) holdJobs(data string) {
 			return nil
 		}})
 	})
-	w.t.Cleanup(func() {
-		running.Wait()
-		require.NoError(w.t, db.Close())
-	})
+	w.t.Cleanup(running.Wait)
 	<-held
 	w.Restart()
 }
@@ -39,14 +35,17 @@ func (w *world) holdJobs(data string) {
 func (w *world) state() []string {
 	ctx := w.t.Context()
 	if w.stateSQL == "" {
+		columns := `SELECT t.name AS tab, 'quote("' || c.name || '")' AS value, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'`
+		if w.Database != "" {
+			columns = `SELECT table_name AS tab, 'quote_nullable("' || column_name || '")' AS value, column_name AS name
+				FROM information_schema.columns WHERE table_schema = current_schema()`
+		}
 		var err error
-		w.stateSQL, err = store.Get[string](ctx, w.DB, `SELECT group_concat(part, ' UNION ALL ') FROM (
-			SELECT 'SELECT ''' || t.name || ''' || json_array(' || group_concat('quote("' || c.name || '")') || ') FROM ' || t.name AS part
-			FROM sqlite_schema t, pragma_table_info(t.name) c
-			WHERE t.type = 'table' AND c.name NOT IN ('last_used_at', 'last_seen_at') AND t.name NOT IN ('audit_heads', 'audit_entries',
-				'login_attempts', 'leases', 'loader_state', 'batches', 'ledger', 'project_activity', 'recent_rejects', 'gold_changes',
-				'sequence', 'service_counts', 'service_minutes')
-			GROUP BY t.name)`)
+		w.stateSQL, err = store.Get[string](ctx, w.DB, `SELECT string_agg(part, ' UNION ALL ') || ' ORDER BY 1' FROM (
+			SELECT 'SELECT concat_ws('','', ''' || tab || ''', ' || string_agg(value, ', ') || ') FROM ' || tab AS part FROM (`+columns+`) c
+			WHERE name NOT IN ('last_used_at', 'last_seen_at') AND tab NOT IN ('audit_heads', 'audit_entries',
+				'login_attempts', 'leases', 'loader_state', 'batches', 'ledger', 'project_activity', 'recent_rejects', 'gold_changes')
+			GROUP BY tab) parts`)
 		require.NoError(w.t, err)
 	}
 	rows, err := store.All[string](ctx, w.DB, w.stateSQL)

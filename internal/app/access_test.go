@@ -124,6 +124,10 @@ func (w *world) tryWelcome(route, caller string, first bool) {
 	if names := parameter.FindAllString(route, -1); len(names) > 0 && destructive.MatchString(route) && !strings.HasSuffix(route, "/rules/remove") {
 		find = with(find, names[len(names)-1], w.create(names[len(names)-1]))
 	}
+	if names := parameter.FindAllString(route, -1); len(names) > 0 && first {
+		status, body := w.send(route, caller, with(find, names[len(names)-1], "a%00%ff"))
+		assert.Less(w.t, status, 500, "%s with bytes that are no text: %.150s", route, body)
+	}
 	status, body := w.send(route, caller, find)
 	// This form names a held report, and there is none to find.
 	lacksObject := route == "POST /staff/overage" && status == http.StatusNotFound

@@ -1,9 +1,9 @@
 package lifecycle_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,6 +14,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/ingest"
+	"peerlens/internal/app"
 	"peerlens/internal/apptest"
 	"peerlens/internal/journal"
 	"peerlens/internal/lifecycle"
@@ -43,10 +44,10 @@ func plantRows(t *testing.T, n apptest.Tenant) {
 
 // holding lists the tables of both stores that have the id in the column.
 func holding(t *testing.T, s *apptest.Server, column, id string) (tables []string) {
-	control, err := store.All[string](t.Context(), s.DB, `SELECT name FROM sqlite_schema WHERE type = 'table' AND sql LIKE $1`, "%"+column+"%")
+	control, err := s.DB.TablesWith(t.Context(), column)
 	require.NoError(t, err)
 	for _, table := range control {
-		if count(t, s, `pragma_table_info($1) WHERE name = $2`, table, column) == 1 && count(t, s, table+` WHERE `+column+` = $1`, id) > 0 {
+		if count(t, s, table+` WHERE `+column+` = $1`, id) > 0 {
 			tables = append(tables, table)
 		}
 	}
@@ -163,10 +164,10 @@ func TestReplayOnAnOlderCopy(t *testing.T) {
 		each.Send(viewed("old", now.Add(-20*day)), viewed("new", now))
 	}
 	s.Stop()
-	control, saved := filepath.Join(s.Data, "control.db"), filepath.Join(t.TempDir(), "control.db")
-	content, err := os.ReadFile(control)
+	control, err := app.OpenControl(ctx, s.Options)
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(saved, content, 0o600))
+	saved, err := control.DB.Snapshot(ctx, filepath.Join(t.TempDir(), "saved.db"))
+	require.NoError(t, err)
 	s.Restart()
 	_, err = s.Lifecycle.Shorten(ctx, owner(n), 10)
 	require.NoError(t, err)
@@ -180,7 +181,8 @@ func TestReplayOnAnOlderCopy(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, s.Journal.Append("another kind", "anything"))
 	s.Stop()
-	require.NoError(t, os.Rename(saved, control))
+	_, err = saved.CopyTo(ctx, control.DB, func(*store.Tx) error { return nil })
+	require.NoError(t, errors.Join(err, saved.Close(), control.Close()))
 	s.Restart()
 	require.Equal(t, 3, count(t, s, `projects`))
 

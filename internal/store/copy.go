@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -19,7 +20,7 @@ type Copied struct {
 }
 
 // CopyTo replaces all rows of target with those of db at one moment, in one transaction, which last may add to.
-// One of the two is SQLite. Writers of db do not wait.
+// At least one of the two is SQLite. Writers of db do not wait.
 func (db *DB) CopyTo(ctx context.Context, target *DB, last func(*Tx) error) (done Copied, err error) {
 	described := db
 	if db.postgres() {
@@ -35,12 +36,7 @@ func (db *DB) CopyTo(ctx context.Context, target *DB, last func(*Tx) error) (don
 	}
 	defer func() { _ = source.Rollback() }()
 	err = target.Tx(ctx, func(tx *Tx) error {
-		// Each side is idle while the other works. Nobody waits for either.
-		postgres := tx.tx
-		if db.postgres() {
-			postgres = source
-		}
-		if _, err := postgres.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0`); err != nil {
+		if err := errors.Join(db.allowPauses(ctx, source), target.allowPauses(ctx, tx.tx)); err != nil {
 			return err
 		}
 		if done, err = copyTables(ctx, source, tx, tables); err != nil {
@@ -49,6 +45,14 @@ func (db *DB) CopyTo(ctx context.Context, target *DB, last func(*Tx) error) (don
 		return last(tx)
 	})
 	return done, err
+}
+
+// allowPauses lifts PostgreSQL's time limits, since each side of a copy waits while the other works.
+func (db *DB) allowPauses(ctx context.Context, tx *sqlx.Tx) (err error) {
+	if db.postgres() {
+		_, err = tx.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0; SET LOCAL tcp_user_timeout = 0`)
+	}
+	return err
 }
 
 type table struct {
