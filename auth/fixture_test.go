@@ -14,6 +14,7 @@ import (
 	"peerlens/internal/plan"
 	"peerlens/internal/problem"
 	"peerlens/internal/secrets"
+	"peerlens/internal/store/postgrestest"
 	"peerlens/internal/store/storetest"
 	"peerlens/internal/tenancy"
 )
@@ -85,6 +86,11 @@ func (f *fixture) lastEntry(chain string) string {
 
 // disk returns every byte in the data folder.
 func (f *fixture) disk() (all []byte) {
+	if postgrestest.Chosen() {
+		rows, err := f.DB.Snapshot(f.t.Context(), filepath.Join(f.dir, "rows"))
+		require.NoError(f.t, err)
+		require.NoError(f.t, rows.Close())
+	}
 	files, err := os.ReadDir(f.dir)
 	require.NoError(f.t, err)
 	for _, file := range files {

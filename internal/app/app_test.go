@@ -67,7 +67,7 @@ func TestPartsOfDifferentInstallationsAreRefused(t *testing.T) {
 
 	require.NoError(t, os.Remove(filepath.Join(s.Data, "master.key")))
 	_, err = app.OpenControl(t.Context(), s.Options)
-	require.ErrorContains(t, err, "not the secret")
+	require.ErrorContains(t, err, "master.key")
 }
 
 func TestOwnClickHouse(t *testing.T) {
