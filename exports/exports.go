@@ -24,6 +24,7 @@ type Service struct {
 func New(db *store.DB, q *query.Service, keys *secrets.Keyring) *Service {
 	return &Service{
 		db: db, query: q, keys: keys,
-		pulls: &ratelimit.Window{Limit: 6, Span: time.Minute}, pages: &ratelimit.Window{Limit: 600, Span: time.Minute},
+		pulls: &ratelimit.Window{DB: db, Name: "pulls", Limit: 6, Span: time.Minute},
+		pages: &ratelimit.Window{DB: db, Name: "pages", Limit: 600, Span: time.Minute},
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"peerlens/internal/plan"
 	"peerlens/internal/privacy"
 	"peerlens/internal/problem"
+	"peerlens/internal/ratelimit"
 	"peerlens/internal/store"
 )
 
@@ -25,7 +26,7 @@ type Server struct {
 	// Admit returns a 429 if the project's tenant has reached its month's cap.
 	Admit func(ctx context.Context, project store.Project, events int) error
 
-	rates  rates
+	rates  ratelimit.Buckets
 	budget budget
 }
 
@@ -91,7 +92,7 @@ func (s *Server) store(in *request, events [][]byte, add func(*Batch, []byte) *p
 		return Verdict{}, cannotStore(err)
 	}
 	origin := privacy.Origin{Surface: sender.Surface(), Browser: sender.Role() == auth.RoleBrowser, UserAgent: r.UserAgent()}
-	if err := s.rates.take(project.TenantID, tenantPlan, origin.Browser, len(events)); err != nil {
+	if err := s.takeRate(r.Context(), project.TenantID, tenantPlan, origin.Browser, len(events)); err != nil {
 		return Verdict{}, err
 	}
 	if err := s.Admit(r.Context(), project, len(events)); err != nil {

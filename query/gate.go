@@ -81,7 +81,9 @@ func (s *Service) admit(ctx context.Context, p auth.Principal, r read, sc *scope
 	}
 	if r.limiter != nil {
 		// A tenant hands its tokens to others, so they have an allowance apart from its own.
-		if wait := r.limiter.Take(fmt.Sprint(p.TenantID(), sc.sliced), sc.now); wait > 0 {
+		if wait, err := r.limiter.Take(ctx, fmt.Sprint(p.TenantID(), sc.sliced), sc.now); err != nil {
+			return err
+		} else if wait > 0 {
 			return problem.RateLimited(wait, "A tenant may start %d such reads in %.0f seconds.", r.limiter.Limit, r.limiter.Span.Seconds())
 		}
 	}

@@ -48,7 +48,7 @@ type Service struct {
 func New(c Config) *Service {
 	s := &Service{
 		db: c.DB, audit: c.Audit, plans: c.Plans, policies: c.Policies, log: c.Log, fleet: c.Fleet,
-		questions: &ratelimit.Window{Limit: questionsPerMinute, Span: time.Minute},
+		questions: &ratelimit.Window{DB: c.DB, Name: "questions", Limit: questionsPerMinute, Span: time.Minute},
 	}
 	s.readers = fleet.NewPool(c.Fleet, s.openReaders)
 	return s

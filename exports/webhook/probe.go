@@ -17,7 +17,9 @@ func (s *Service) Test(ctx context.Context, p auth.Principal, projectID, id stri
 		if err := s.requirePlan(e.Plan); err != nil {
 			return e, err
 		}
-		if wait := s.tests.Take(e.TenantID, tx.Now()); wait > 0 {
+		if wait, err := s.tests.Take(ctx, e.TenantID, tx.Now()); err != nil {
+			return e, err
+		} else if wait > 0 {
 			return e, problem.RateLimited(wait, "A tenant may send %d test events a minute.", testsPerMinute)
 		}
 		return e, nil

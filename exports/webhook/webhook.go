@@ -63,7 +63,8 @@ type Service struct {
 
 // New returns a service, which delivers nothing until its Jobs run.
 func New(c Config) *Service {
-	return &Service{Config: c, client: c.Guard.Client(requestTimeout), tests: &ratelimit.Window{Limit: testsPerMinute, Span: time.Minute}}
+	tests := &ratelimit.Window{DB: c.DB, Name: "webhook-tests", Limit: testsPerMinute, Span: time.Minute}
+	return &Service{Config: c, client: c.Guard.Client(requestTimeout), tests: tests}
 }
 
 // Jobs are the delivery, and the removal of old records.

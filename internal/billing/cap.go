@@ -18,6 +18,9 @@ const CodeQuotaExceeded = "quota_exceeded"
 const (
 	// quotaLife is how long a process goes by its own count before it looks at what the others have taken.
 	quotaLife = time.Second
+	// quotaShare is the part of the room, as one in so many, that a process lets in before it looks again.
+	// Other servers are filling the same room, so near the cap each looks at every request.
+	quotaShare = 16
 	// retryAtCap is far short of the month's end, because an owner can lift the cap at any time.
 	retryAtCap = 5 * time.Minute
 )
@@ -34,7 +37,7 @@ type quota struct {
 // holds reports whether the quota can decide without the database. Events that were let in may turn
 // out to be repeats or rejects, so they never cause a refusal by themselves.
 func (q *quota) holds(plan string, now time.Time) bool {
-	return q.plan == plan && now.Sub(q.readAt).Abs() < quotaLife && MonthOf(now).Equal(MonthOf(q.readAt)) && (q.room <= 0 || q.taken < q.room)
+	return q.plan == plan && now.Sub(q.readAt).Abs() < quotaLife && MonthOf(now).Equal(MonthOf(q.readAt)) && (q.room <= 0 || q.taken < q.room/quotaShare)
 }
 
 // Admit lets a batch in if the project's tenant is under its cap, and otherwise returns a 429.

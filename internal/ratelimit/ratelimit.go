@@ -1,49 +1,37 @@
-// Package ratelimit limits how often something may happen, for each key, in this process.
+// Package ratelimit limits how often something may happen, for each key.
+//
+// On PostgreSQL the counts are in the control database, so a limit holds over all servers together. Each change is
+// one statement outside any transaction, so a server that stalls holds no lock, and none waits for the disk:
+// a crash of the database can forget the last moment's uses. On SQLite the counts are in this process's memory.
 package ratelimit
 
 import (
-	"sync"
+	"context"
+	"errors"
 	"time"
+
+	"peerlens/internal/problem"
+	"peerlens/internal/store"
 )
 
-// Window allows at most Limit uses of a key in any Span. The zero state is ready.
-type Window struct {
-	Limit int
-	Span  time.Duration
+// patience bounds one use of the database, with the wait for a turn.
+const patience = 10 * time.Second
 
-	mu    sync.Mutex
-	uses  map[string][]time.Time
-	swept time.Time
+// unsynced is a one-row table that lets its own statement commit without waiting for the disk.
+const unsynced = `set_config('synchronous_commit', 'off', TRUE)`
+
+func unreadable(cause error) error {
+	return problem.Unavailable(cause, "The rate limit cannot be checked right now.")
 }
 
-// Take records a use and returns 0, or records nothing and returns how long to wait.
-func (w *Window) Take(key string, now time.Time) time.Duration {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.sweep(now)
-	uses := w.uses[key]
-	for len(uses) > 0 && now.Sub(uses[0]) >= w.Span {
-		uses = uses[1:]
+// Jobs remove the counts of idle keys from the database.
+func Jobs(db *store.DB) []store.Job {
+	if !db.Shared() {
+		return nil
 	}
-	if len(uses) >= w.Limit {
-		return uses[0].Add(w.Span).Sub(now)
-	}
-	w.uses[key] = append(uses, now)
-	return 0
-}
-
-// sweep forgets idle keys, so that memory follows the keys in use.
-func (w *Window) sweep(now time.Time) {
-	if w.uses == nil {
-		w.uses = map[string][]time.Time{}
-	}
-	if now.Sub(w.swept) < w.Span {
-		return
-	}
-	w.swept = now
-	for key, uses := range w.uses {
-		if now.Sub(uses[len(uses)-1]) >= w.Span {
-			delete(w.uses, key)
-		}
-	}
+	return []store.Job{{Name: "ratelimit.sweep", Every: time.Minute, Run: func(ctx context.Context) error {
+		_, windows := db.Exec(ctx, `DELETE FROM rate_windows WHERE expires_at <= $1`, store.At(db.Now()))
+		_, buckets := db.Exec(ctx, `DELETE FROM rate_buckets WHERE expires_at <= $1`, store.At(db.Now()))
+		return errors.Join(windows, buckets)
+	}}}
 }
