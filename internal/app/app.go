@@ -113,6 +113,9 @@ func (a *App) Ready(ctx context.Context) error {
 	if err := a.DB.Ping(ctx); err != nil {
 		return problem.Unavailable(err, "The control database cannot be written: it is down or locked, or its disk is full.")
 	}
+	if err := a.checkFolder(ctx); err != nil {
+		return err
+	}
 	if err := a.warehouseReady(ctx); err != nil {
 		return problem.Unavailable(err, "The warehouse does not answer.")
 	}

@@ -13,10 +13,10 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
-	"peerlens/internal/backup"
 	"peerlens/internal/journal"
 	"peerlens/internal/policies"
 	"peerlens/internal/secrets"
+	"peerlens/internal/sharedfolder"
 	"peerlens/internal/store"
 	"peerlens/internal/tenancy"
 )
@@ -40,14 +40,13 @@ type Control struct {
 	Policies *policies.Cache
 
 	inUse *flock.Flock
+	// folder is nil with SQLite.
+	folder *sharedfolder.Guard
 }
 
 // OpenControl opens the data folder, and sets it up if it is new.
 func OpenControl(ctx context.Context, o Options) (*Control, error) {
-	if err := backup.CheckFinished(o.Data); err != nil {
-		return nil, err
-	}
-	return openControl(ctx, o)
+	return openJoined(ctx, o, (*sharedfolder.Guard).Join)
 }
 
 func openControl(ctx context.Context, o Options) (c *Control, err error) {
@@ -96,7 +95,11 @@ func (c *Control) installation() string { return hex.EncodeToString(c.Keys.Key("
 // Close signs what this process added to the audit log, and closes the control database.
 // A failure to sign is only logged: the work is done and recorded, and the next checkpoint covers it.
 func (c *Control) Close() error {
-	if err := c.Audit.Finish(context.Background()); err != nil {
+	err := c.checkFolder(context.Background())
+	if err == nil {
+		err = c.Audit.Finish(context.Background())
+	}
+	if err != nil {
 		cmp.Or(c.Log, slog.Default()).Error("audit.unsigned", "error", err)
 	}
 	return errors.Join(c.DB.Close(), c.inUse.Close())

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
 
+	"peerlens/internal/ratelimit"
 	"peerlens/internal/store"
 )
 
@@ -47,6 +48,8 @@ func (a *App) Serve(o ServeOptions) (*Server, error) {
 	}
 	a.Go(func(ctx context.Context) { a.DB.Work(ctx, a.Log, "jobs", a.jobs()...) })
 	s := &Server{failed: make(chan error, 3)}
+	a.Go(a.summariseAudit)
+	a.watchFolder(s)
 	a.closers = append(a.closers, s.shutDown)
 	if s.URL, err = s.listen(o.Listen, public, secure); err != nil {
 		return nil, err
@@ -65,6 +68,7 @@ func (a *App) jobs() []store.Job {
 	return slices.Concat(
 		a.healthJobs(), a.rewriteJobs(), a.webhookJobs(), a.bulkJobs(), a.erasureJobs(), a.lifecycleJobs(), a.billingJobs(), a.paymentsJobs(), a.auditJobs(), a.goldJobs(), a.starJobs(),
 		a.Placements().Jobs(), []store.Job{a.Isolation().Job()},
+		ratelimit.Jobs(a.DB),
 	)
 }
 
@@ -103,7 +107,7 @@ func (s *Server) listen(address string, handler http.Handler, secure *tls.Config
 	return "http://" + listener.Addr().String(), nil
 }
 
-// Wait returns when ctx ends, or with the error of a listener that fails.
+// Wait returns when ctx ends, or with the error of a listener that fails or of a data folder that is lost.
 func (s *Server) Wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():

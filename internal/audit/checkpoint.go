@@ -26,8 +26,11 @@ func (l *Log) heads(ctx context.Context, chain string) ([]head, error) {
 // Checkpoint writes the summaries that are due, and signs every head that has moved. A chain that does not
 // continue its checkpoint keeps that one, as evidence, and is named in the error.
 func (l *Log) Checkpoint(ctx context.Context) error {
-	return errors.Join(l.summarise(ctx, l.db.Now()), l.checkpoint(ctx, ""))
+	return errors.Join(l.Summarise(ctx), l.checkpoint(ctx, ""))
 }
+
+// Summarise writes this process's summaries that are due. Every server must, not only the one that signs.
+func (l *Log) Summarise(ctx context.Context) error { return l.summarise(ctx, l.db.Now()) }
 
 // Finish is Checkpoint for a process that is ending. It does nothing if the process appended nothing,
 // and leaves damage for Verify to report.

@@ -9,6 +9,11 @@ func (l *Log) CopyCheckpoints(ctx context.Context, folder string, snapshot func(
 		if err := snapshot(); err != nil {
 			return err
 		}
-		return (&Log{folder: folder}).save(all)
+		copied := &Log{folder: folder}
+		draft, err := copied.newDraft()
+		if err != nil {
+			return err
+		}
+		return copied.save(draft, all)
 	})
 }

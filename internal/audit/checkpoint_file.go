@@ -11,9 +11,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"peerlens/internal/store"
 )
@@ -21,6 +18,8 @@ import (
 // checkpointFile, in the data folder, holds each chain's newest Checkpoint. One is enough, since a chain is
 // signed again only if it continues the checkpoint before.
 const checkpointFile = "audit-checkpoints.json"
+
+var errNoFolder = errors.New("the audit log has no folder for checkpoints")
 
 // Checkpoint is a signed statement that a chain runs from after its anchor to the entry Seq.
 // The anchor is the last entry that was removed for its age, or 0.
@@ -78,7 +77,7 @@ func (l *Log) path() string { return filepath.Join(l.folder, checkpointFile) }
 
 func (l *Log) load() (checkpoints, error) {
 	if l.folder == "" {
-		return nil, errors.New("the audit log has no folder for checkpoints")
+		return nil, errNoFolder
 	}
 	text, err := os.ReadFile(l.path())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -94,35 +93,43 @@ func (l *Log) load() (checkpoints, error) {
 	return all, nil
 }
 
-// update changes the checkpoints under a lock between processes, and saves them if they differ.
+// update changes the checkpoints, one process at a time, and saves them if they differ.
+// It fails, and saves nothing, if another process has begun an update meanwhile.
 func (l *Log) update(ctx context.Context, change func(checkpoints) error) error {
-	lock := flock.New(l.path() + ".lock")
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	if l.folder == "" {
+		return errNoFolder
+	}
+	unlock, err := l.lock(ctx)
+	if err != nil {
 		return err
 	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
+	draft, err := l.newDraft()
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = draft.Close(), os.Remove(draft.Name()) }()
 	before, err := l.load()
 	if err != nil {
 		return err
 	}
 	after := maps.Clone(before)
-	if err := change(after); err != nil || maps.Equal(before, after) {
+	if err := change(after); err != nil {
 		return err
 	}
-	return l.save(after)
+	if maps.Equal(before, after) {
+		return overtaken(os.Remove(draft.Name()))
+	}
+	return l.save(draft, after)
 }
 
-// save replaces the file, so that a crash leaves the old one or the new.
-func (l *Log) save(all checkpoints) error {
-	file, err := os.OpenFile(l.path()+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+// save puts the draft in the file's place, so that a crash leaves the old one or the new.
+func (l *Log) save(draft *os.File, all checkpoints) error {
+	if err := errors.Join(json.NewEncoder(draft).Encode(all), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err := errors.Join(json.NewEncoder(file).Encode(all), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), l.path()); err != nil {
-		return err
+	if err := os.Rename(draft.Name(), l.path()); err != nil {
+		return overtaken(err)
 	}
 	folder, err := os.Open(l.folder)
 	if err != nil {

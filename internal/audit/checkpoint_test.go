@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -81,7 +82,9 @@ func TestDamageIsNeverSignedOver(t *testing.T) {
 		},
 		{"a", NoCheckpoint, 1, 5}: func(f *fixture) { require.NoError(t, os.Remove(f.path())) },
 		{"a", BadCheckpoint, 1, 5}: func(f *fixture) {
-			require.NoError(t, f.save(checkpoints{"a": {Chain: "a", Seq: 3}}))
+			draft, err := f.newDraft()
+			require.NoError(t, err)
+			require.NoError(t, f.save(draft, checkpoints{"a": {Chain: "a", Seq: 3}}))
 		},
 	} {
 		f := signedLog(t)
@@ -177,4 +180,22 @@ func TestAFloodOfRefusalsIsSummarised(t *testing.T) {
 	assert.Contains(t, string(page.Entries[0].Detail.V), `"count":2,"objects":[{"kind":"project","id":"prj_1","tenant_id":"a"}]`)
 	assert.EqualValues(t, DenialsPerMinute+2, page.Entries[1].Seq)
 	assert.Contains(t, string(page.Entries[1].Detail.V), `"count":32`)
+}
+
+func TestAStalledSignerLosesItsTurn(t *testing.T) {
+	t.Parallel()
+	f := signedLog(t)
+	// This is where update stands when its process is suspended: no sign of life, and old checkpoints in hand.
+	stalled := flock.New(f.path() + ".lock")
+	require.NoError(t, stalled.Lock())
+	defer func() { assert.NoError(t, stalled.Close()) }()
+	draft, err := f.newDraft()
+	require.NoError(t, err)
+	old, err := f.load()
+	require.NoError(t, err)
+
+	f.add(1, Record{Chain: "c"})
+	require.NoError(t, f.Checkpoint(t.Context()))
+	require.ErrorContains(t, f.save(draft, old), "another has taken over")
+	assert.Empty(t, f.findings())
 }

@@ -158,11 +158,12 @@ func copyTables(ctx context.Context, dir string, site fleet.Site, cut warehouse.
 	return err
 }
 
-// detach takes out of the snapshot what speaks of things that the backup lacks: processes, rollups and databases.
+// detach takes out of the snapshot what speaks of things that the backup lacks: processes, the folder, rollups and databases.
 func detach(ctx context.Context, snapshot *store.DB) error {
 	return snapshot.Tx(ctx, func(tx *store.Tx) error {
 		for _, statement := range []string{
 			`DELETE FROM leases`,
+			`DELETE FROM shared_folder`,
 			`DELETE FROM gold_discards`,
 			`UPDATE gold_days SET build = 0, version = version + 1, own_version = version + 1, rest_until = 0`,
 			`DELETE FROM placements WHERE NOT ready`,

@@ -30,6 +30,7 @@ type root struct {
 	starCommands
 	lifecycleCommands
 	backupCommands
+	folderCommands
 	databaseCommands
 	rotationCommands
 	remaskCommands

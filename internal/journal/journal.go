@@ -6,15 +6,19 @@ package journal
 import (
 	"bufio"
 	"bytes"
+	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
+	"peerlens/internal/problem"
 	"peerlens/internal/secrets"
 )
 
@@ -23,6 +27,9 @@ const sealOwner = "the journal"
 
 // maxLine bounds a sealed entry.
 const maxLine = 1 << 20
+
+// lockWait is how long an append waits for another process's, which may have stalled.
+const lockWait = 10 * time.Second
 
 // Entry is one thing to do again. Doing it twice must be harmless.
 type Entry struct {
@@ -34,6 +41,8 @@ type Entry struct {
 type Journal struct {
 	Path string
 	Keys *secrets.Keyring
+	// Guard, if set, runs each write while the file is locked, and may refuse it.
+	Guard func(write func() error) error
 }
 
 // Append returns once the entry is on disk. Call it before the change is acknowledged.
@@ -57,12 +66,27 @@ func (j Journal) Create() error {
 	return j.write("")
 }
 
+// Stamp adds a random line that is no entry, by which this file can be told from another.
+func (j Journal) Stamp() error { return j.write("\n" + rand.Text() + "\n") }
+
+// write holds a lock, since appending is not atomic on a network file system.
 func (j Journal) write(line string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
 	lock := flock.New(j.Path)
-	if err := lock.Lock(); err != nil {
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return problem.Unavailable(err, "Another process is holding the journal of erasures and deletions.")
+	} else if err != nil {
 		return fmt.Errorf("journal: %w", err)
 	}
 	defer func() { _ = lock.Close() }()
+	if j.Guard == nil {
+		return j.writeLocked(line)
+	}
+	return j.Guard(func() error { return j.writeLocked(line) })
+}
+
+func (j Journal) writeLocked(line string) error {
 	file, err := os.OpenFile(j.Path, os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return fmt.Errorf("journal: %w", err)
