@@ -34,8 +34,11 @@ type object = map[string]any
 // scene is a running server with one tenant, its webhook's receiver, and a record of what was promised.
 type scene struct {
 	*server
-	tenant tenancy.Created
-	client *http.Client
+	// servers take the requests in turn, as behind a load balancer. The first is server.
+	servers []*server
+	turn    atomic.Int64
+	tenant  tenancy.Created
+	client  *http.Client
 	// firstDay is the first of the UTC days on which events occur.
 	firstDay time.Time
 	// killing says that connections may break.
@@ -56,12 +59,18 @@ type scene struct {
 
 // newScene starts the server and the senders.
 func newScene(s *server) *scene {
+	s.start()
+	return sceneOn(s)
+}
+
+// sceneOn makes a tenant on running servers, and starts its senders.
+func sceneOn(servers ...*server) *scene {
+	s := servers[0]
 	c := &scene{
-		server: s, client: &http.Client{Timeout: answerBound, Transport: &http.Transport{MaxIdleConnsPerHost: 16}},
+		server: s, servers: servers, client: &http.Client{Timeout: answerBound, Transport: &http.Transport{MaxIdleConnsPerHost: 16}},
 		firstDay: time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -days-1),
 		acked:    map[string]ack{}, delivered: map[string]bool{}, exports: map[string]int{}, tally: map[string]int{},
 	}
-	s.start()
 	require.NoError(s.t, json.Unmarshal(s.output("tenant", "create", "--name", "Faults", "--plan", "enterprise", "--json"), &c.tenant))
 	receiver := httptest.NewServer(http.HandlerFunc(c.receive))
 	s.t.Cleanup(receiver.Close)
@@ -97,6 +106,12 @@ func (c *scene) counted(what string) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.tally[what]
+}
+
+func (c *scene) ackedCount() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.acked)
 }
 
 func (c *scene) receive(w http.ResponseWriter, r *http.Request) {
@@ -136,10 +151,21 @@ func (c *scene) call(method, path string, body any) reply {
 	return c.send(method, path, c.tenant.AdminKey, "", payload)
 }
 
+// nextURL passes over servers that are away, and returns nil if all are.
+func (c *scene) nextURL() *string {
+	turn := int(c.turn.Add(1))
+	for i := range c.servers {
+		if url := c.servers[(turn+i)%len(c.servers)].run.Load().url.Load(); url != nil {
+			return url
+		}
+	}
+	return nil
+}
+
 // send holds every request to the rule that it is served, or refused in time with a 503 that says when to retry.
 func (c *scene) send(method, path, key, encoding string, payload []byte) reply {
 	r := reply{t: c.t}
-	url := c.run.Load().url.Load()
+	url := c.nextURL()
 	if url == nil {
 		return r
 	}

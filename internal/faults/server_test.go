@@ -43,7 +43,9 @@ func TestMain(m *testing.M) {
 type server struct {
 	t    *testing.T
 	data string
-	run  atomic.Pointer[process]
+	// env has settings for every command.
+	env []string
+	run atomic.Pointer[process]
 }
 
 // process is one run of the server.
@@ -78,7 +80,7 @@ func (s *server) command(args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	require.NoError(s.t, err)
 	cmd := exec.Command(self, append(args, "--data", s.data)...)
-	cmd.Env = []string{asCommand + "=1"}
+	cmd.Env = append([]string{asCommand + "=1"}, s.env...)
 	for _, variable := range os.Environ() {
 		// The developer's own settings could name another installation.
 		if !strings.HasPrefix(variable, "PEERLENS_") {

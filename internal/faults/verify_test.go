@@ -26,6 +26,11 @@ func (c *scene) verify() {
 	c.await("the server is ready", c.ready)
 	c.awaitAcks()
 	c.stopLoad()
+	c.verifyStopped()
+}
+
+// verifyStopped is verify once the load has been told to stop.
+func (c *scene) verifyStopped() {
 	c.workers.Wait()
 	c.killing.Store(false)
 
