@@ -25,7 +25,7 @@ func (s *Service) openReaders(ctx context.Context, p fleet.Placement, l fleet.Lo
 	if r.tenant, err = reader.Open(ctx, l.Reader, p.Limits); err != nil {
 		return r, err
 	}
-	if r.platform, err = reader.OpenUnfiltered(l.Platform, p.Limits); err != nil {
+	if r.platform, err = reader.OpenUnfiltered(ctx, l.Platform, p.Limits); err != nil {
 		return r, errors.Join(err, r.tenant.Close())
 	}
 	return r, nil

@@ -29,6 +29,8 @@ type Options struct {
 	Tombstones    string         `type:"path" placeholder:"FILE" help:"The journal of erasures and deletions that a restore applies again. Best on another disk; by default in the data folder."`
 	WebhookAllow  []netip.Prefix `placeholder:"CIDR" help:"Private ranges that tenants' webhooks and S3 endpoints may reach."`
 
+	ClickHouseReplicated bool `name:"clickhouse-replicated" help:"Replicate the tables between the hosts in --clickhouse."`
+
 	StripeOptions
 
 	Log *slog.Logger `kong:"-"`

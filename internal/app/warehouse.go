@@ -20,11 +20,14 @@ const EngineDatabase = "peerlens"
 // openFleet finds the placement main, which is the operator's own ClickHouse or else the engine, which it starts.
 // Once main has been removed there is neither, and every placement has its address in the control database.
 func (a *App) openFleet(ctx context.Context) error {
-	config := fleet.Config{DB: a.DB, Keys: a.Keys, Log: a.Log, Installation: a.installation(), Main: warehouse.Endpoint{URL: a.ClickHouse}}
+	config := fleet.Config{DB: a.DB, Keys: a.Keys, Log: a.Log, Installation: a.installation()}
+	config.Main = warehouse.Endpoint{URL: a.ClickHouse, Replicated: a.ClickHouseReplicated}
 	_, err := fleet.Find(ctx, a.DB, fleet.Main)
 	switch removed := err != nil && problem.From(err).Status == http.StatusNotFound; {
 	case removed && a.ClickHouse != "":
 		return errors.New("--clickhouse names the placement main, which has been removed; leave it out")
+	case a.ClickHouseReplicated && a.ClickHouse == "":
+		return errors.New("--clickhouse-replicated needs --clickhouse; the built-in engine cannot replicate")
 	case removed:
 	case err != nil:
 		return err
@@ -51,9 +54,7 @@ func EngineOptions(keys *secrets.Keyring, dir string) engine.Options {
 		WriterPassword: fleet.Password(keys, engine.WriterUser), ReaderPassword: fleet.Password(keys, engine.ReaderUser),
 		PlatformPassword: fleet.Password(keys, engine.PlatformUser), BIPassword: fleet.Password(keys, engine.BIUser),
 	}
-	for slot := range warehouse.Slots + 1 {
-		o.Databases = append(o.Databases, warehouse.SlotDatabase(EngineDatabase, slot))
-	}
+	o.Databases = warehouse.SlotDatabases(EngineDatabase)
 	return o
 }
 

@@ -26,6 +26,7 @@ type root struct {
 	Serve serveCommand `cmd:"" help:"Serve the API and the console."`
 	accountCommands
 	placementCommands
+	clickhouseCommands
 	rebuildCommands
 	starCommands
 	lifecycleCommands

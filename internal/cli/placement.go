@@ -67,13 +67,14 @@ func stateCell(p fleet.Placement) string {
 }
 
 type placementAdd struct {
-	Name      string `arg:"" help:"Small letters, digits and hyphens."`
-	URL       string `name:"url" placeholder:"URL" help:"A ClickHouse database, as http(s)://user:password@host:port/database. Give it as the variable, which other users cannot see."`
-	Dedicated bool   `help:"With --url and --region: keep the server for one tenant."`
-	Region    string `placeholder:"NAME" help:"Where the server is."`
-	On        string `placeholder:"PLACEMENT" help:"Instead of --url: make a database for one tenant on this shared placement's server."`
-	Threads   int    `placeholder:"N" help:"The most threads for one read."`
-	MemoryMB  int32  `name:"memory-mb" placeholder:"N" help:"The most memory for one read."`
+	Name       string `arg:"" help:"Small letters, digits and hyphens."`
+	URL        string `name:"url" placeholder:"URL" help:"A ClickHouse database, as http(s)://user:password@host:port/database. Give it as the variable, which other users cannot see."`
+	Dedicated  bool   `help:"With --url and --region: keep the server for one tenant."`
+	Replicated bool   `help:"With --url: replicate the tables between its hosts."`
+	Region     string `placeholder:"NAME" help:"Where the server is."`
+	On         string `placeholder:"PLACEMENT" help:"Instead of --url: make a database for one tenant on this shared placement's server."`
+	Threads    int    `placeholder:"N" help:"The most threads for one read."`
+	MemoryMB   int32  `name:"memory-mb" placeholder:"N" help:"The most memory for one read."`
 	outputFlag
 }
 
@@ -83,7 +84,7 @@ func (c *placementAdd) Run(e *env) error {
 		return err
 	}
 	p, err := a.Placements().Add(e.ctx, auth.Command(), placement.New{
-		Name: c.Name, URL: c.URL, On: c.On, Dedicated: c.Dedicated, Region: c.Region,
+		Name: c.Name, URL: c.URL, On: c.On, Dedicated: c.Dedicated, Replicated: c.Replicated, Region: c.Region,
 		Limits: fleet.Limits{Threads: c.Threads, MemoryBytes: int64(c.MemoryMB) << 20},
 	})
 	if err != nil {

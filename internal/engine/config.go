@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"text/template"
+
+	"peerlens/internal/grants"
 )
 
 // The files that each start writes into the engine's folder, from the
@@ -20,6 +22,9 @@ const (
 	usersFile  = "users.xml"
 	bootFile   = "boot.sql"
 )
+
+// readersFile is written by package grants, as for any other server.
+const readersFile = "users.d/readers.xml"
 
 //go:embed templates
 var templateFiles embed.FS
@@ -52,9 +57,8 @@ func (o Options) validate() error {
 func writeConfig(o Options, port string) error {
 	data := struct {
 		Options
-		Host, Port                                   string
-		WriterUser, ReaderUser, PlatformUser, BIUser string
-	}{o, loopback, port, WriterUser, ReaderUser, PlatformUser, BIUser}
+		Host, Port, WriterUser, BIUser string
+	}{o, loopback, port, WriterUser, BIUser}
 	for _, name := range []string{configFile, usersFile, bootFile} {
 		var text bytes.Buffer
 		if err := templates.ExecuteTemplate(&text, name, data); err != nil {
@@ -64,5 +68,21 @@ func writeConfig(o Options, port string) error {
 			return err
 		}
 	}
-	return nil
+	return writeReaders(o)
+}
+
+func writeReaders(o Options) error {
+	text, err := grants.Access{
+		Databases: o.Databases, TenantTables: o.ReaderTables, SharedTables: o.SharedTables, WriterExists: true, Network: loopback,
+		Reader:   grants.Login{User: ReaderUser, Password: o.ReaderPassword},
+		Platform: grants.Login{User: PlatformUser, Password: o.PlatformPassword},
+	}.XML()
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(o.Dir, readersFile)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(text), 0o600)
 }

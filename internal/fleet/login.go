@@ -1,11 +1,15 @@
 package fleet
 
 import (
+	"cmp"
 	"encoding/hex"
 
+	"peerlens/internal/grants"
 	"peerlens/internal/secrets"
 	"peerlens/internal/warehouse"
 )
+
+const readerSuffix, platformSuffix = "_reader", "_platform"
 
 // Logins are the ways into one placement.
 type Logins struct {
@@ -25,7 +29,7 @@ func Password(keys *secrets.Keyring, user string) string {
 func (f *Fleet) Logins(p Placement) (l Logins, err error) {
 	server := f.Main
 	if p.Server != Main {
-		server = warehouse.Endpoint{}
+		server = warehouse.Endpoint{Replicated: p.Replicated}
 		if server.URL, err = f.Keys.Unseal(p.Server, p.Address); err != nil {
 			return l, err
 		}
@@ -36,6 +40,24 @@ func (f *Fleet) Logins(p Placement) (l Logins, err error) {
 	}
 	l.Writer = server.In(warehouse.SlotDatabase(database, p.Slot))
 	as := func(user string) warehouse.Endpoint { return l.Writer.As(user, Password(f.Keys, user)) }
-	l.Reader, l.Platform = as(database+"_reader"), as(database+"_platform")
+	l.Reader, l.Platform = as(database+readerSuffix), as(database+platformSuffix)
 	return l, nil
+}
+
+// Access returns the users that a server needs for Logins to work, in its dedicated databases too.
+func Access(keys *secrets.Keyring, server warehouse.Endpoint) (a grants.Access, err error) {
+	database, err := server.Database()
+	if err != nil {
+		return a, err
+	}
+	options, err := server.Options()
+	if err != nil {
+		return a, err
+	}
+	derived := func(user string) grants.Login { return grants.Login{User: user, Password: Password(keys, user)} }
+	return grants.Access{
+		Databases: warehouse.SlotDatabases(database), TenantTables: warehouse.ReaderTables, SharedTables: warehouse.SharedTables,
+		Writer: grants.Login{User: cmp.Or(options.Auth.Username, "default"), Password: options.Auth.Password},
+		Reader: derived(database + readerSuffix), Platform: derived(database + platformSuffix), Network: "::/0",
+	}, nil
 }

@@ -40,6 +40,9 @@ type Placement struct {
 	Ready    bool `json:"ready"`
 	TakesNew bool `json:"takes_new_tenants"`
 
+	// Replicated is its server's setting. That of Main is in Config.Main instead.
+	Replicated bool `json:"replicated,omitempty"`
+
 	Slot      int        `json:"-"`
 	Address   string     `json:"-"`
 	Bound     bool       `json:"-"`
@@ -48,7 +51,7 @@ type Placement struct {
 }
 
 const selectPlacements = `SELECT p.name, p.isolation, p.server, s.region, p.threads, p.memory_bytes, p.ready, p.takes_new,
-	p.slot, s.address, p.bound, p.doubts, p.created_at FROM placements p JOIN placements s ON s.name = p.server `
+	s.replicated, p.slot, s.address, p.bound, p.doubts, p.created_at FROM placements p JOIN placements s ON s.name = p.server `
 
 // Find returns a placement, or a 404.
 func Find(ctx context.Context, q store.Querier, name string) (Placement, error) {

@@ -20,7 +20,9 @@ type New struct {
 	URL, On string
 	// Dedicated keeps the server at URL for one tenant.
 	Dedicated bool
-	Region    string
+	// Replicated replicates the tables between the hosts in URL.
+	Replicated bool
+	Region     string
 	fleet.Limits
 }
 
@@ -60,6 +62,8 @@ func (n New) check() error {
 		return problem.Invalid("Give either the URL of a ClickHouse database, or the placement on whose server to make one.")
 	case n.On != "" && (n.Dedicated || n.Region != ""):
 		return problem.Invalid("A database on another placement's server shares that server and its region.")
+	case n.On != "" && n.Replicated:
+		return problem.Invalid("A database on another placement's server is replicated if that placement is.")
 	case n.Dedicated && n.Region == "":
 		return problem.Invalid("A dedicated server needs a region, to which its tenant is then pinned.")
 	}
@@ -87,9 +91,9 @@ func (s *Service) register(ctx context.Context, tx *store.Tx, n New) (at fleet.P
 	if err != nil {
 		return at, err
 	}
-	added, err := tx.Exec(ctx, `INSERT INTO placements (name, isolation, server, slot, address, region, threads, memory_bytes, created_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (name) DO NOTHING`,
-		at.Name, at.Isolation, at.Server, at.Slot, at.Address, at.Region, n.Threads, n.MemoryBytes, store.At(tx.Now()))
+	added, err := tx.Exec(ctx, `INSERT INTO placements (name, isolation, server, slot, address, region, threads, memory_bytes, created_at, replicated)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (name) DO NOTHING`,
+		at.Name, at.Isolation, at.Server, at.Slot, at.Address, at.Region, n.Threads, n.MemoryBytes, store.At(tx.Now()), n.Replicated)
 	if err != nil {
 		return at, err
 	}

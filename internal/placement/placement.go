@@ -111,7 +111,7 @@ func (s *Service) checkAddress(ctx context.Context, name, url string) error {
 	if at.Server != name || name == fleet.Main {
 		return problem.Invalid("The placement %s has no URL of its own: main's is --clickhouse, and a dedicated database follows its server.", name)
 	}
-	w, err := warehouse.Open(ctx, warehouse.Endpoint{URL: url})
+	w, err := warehouse.Open(ctx, warehouse.Endpoint{URL: url, Replicated: at.Replicated})
 	if err != nil {
 		return err
 	}

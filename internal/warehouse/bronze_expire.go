@@ -57,7 +57,7 @@ func (w *Warehouse) ExpireBronze(ctx context.Context, x Expiry, loaded Loaded) e
 		if err := w.expireDay(ctx, x, loaded, day); err != nil {
 			return err
 		}
-		if err := w.keepLatestVersions(ctx, day); err != nil {
+		if err := w.deleteSuperseded(ctx, day, "1"); err != nil {
 			return err
 		}
 	}
@@ -122,16 +122,6 @@ func earliestByClass(events []*event.Event) map[string]int64 {
 		}
 	}
 	return earliest
-}
-
-// keepLatestVersions deletes the superseded versions of all projects' batches of a day, in one mutation.
-func (w *Warehouse) keepLatestVersions(ctx context.Context, day string) error {
-	superseded := `SELECT batch_id, arrayJoin(arrayPopBack(arraySort(groupUniqArray(version)))) FROM bronze
-		WHERE _partition_id = ` + literal(day) + ` GROUP BY batch_id`
-	if found, err := w.anyRow(ctx, superseded); err != nil || !found {
-		return err
-	}
-	return w.mutate(ctx, "ALTER TABLE bronze DELETE IN PARTITION ID "+literal(day)+" WHERE (batch_id, version) IN ("+superseded+")")
 }
 
 func (w *Warehouse) anyRow(ctx context.Context, query string) (bool, error) {

@@ -3,6 +3,8 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -27,7 +29,7 @@ func (w *Warehouse) RewriteBronze(ctx context.Context, r Rewrite, progress Progr
 		if err := w.rewriteDay(ctx, r, day, progress); err != nil {
 			return err
 		}
-		if err := w.deleteSuperseded(ctx, r, day); err != nil {
+		if err := w.deleteSuperseded(ctx, day, r.project()); err != nil {
 			return err
 		}
 	}
@@ -122,14 +124,32 @@ func (b *Batch) edit(r Rewrite) (changed bool, err error) {
 	return changed, nil
 }
 
-// deleteSuperseded deletes all but the latest version of each batch. It goes by what bronze holds,
-// so it also finishes the work of an interrupted rewrite, and is safe whenever the engine gets to it.
-func (w *Warehouse) deleteSuperseded(ctx context.Context, r Rewrite, day string) error {
-	superseded := fmt.Sprintf(`SELECT batch_id, arrayJoin(arrayPopBack(arraySort(groupUniqArray(version)))) FROM bronze
-		WHERE %s AND _partition_id = %s GROUP BY batch_id`, r.project(), literal(day))
-	var count uint64
-	if err := w.conn.QueryRow(ctx, "SELECT count() FROM ("+superseded+")").Scan(&count); err != nil || count == 0 {
+// deleteSuperseded deletes all but the latest version of those of a day's batches that meet a condition. It goes by what
+// bronze holds, so it also finishes the work of an interrupted rewrite, and is safe whenever the engine gets to it.
+func (w *Warehouse) deleteSuperseded(ctx context.Context, day, where string) error {
+	superseded := fmt.Sprintf(`SELECT batch_id, arrayJoin(arrayPopBack(arraySort(groupUniqArray(version)))) AS old FROM bronze
+		WHERE %s AND _partition_id = %s GROUP BY batch_id`, where, literal(day))
+	remove := func(versions string) error {
+		return w.mutate(ctx, "ALTER TABLE bronze DELETE IN PARTITION ID "+literal(day)+" WHERE (batch_id, version) IN ("+versions+")")
+	}
+	if !w.replicated {
+		if found, err := w.anyRow(ctx, superseded); err != nil || !found {
+			return err
+		}
+		return remove(superseded)
+	}
+	// Each replica would run a subquery at its own time, and could get another answer.
+	var versions []string
+	if err := w.conn.QueryRow(ctx, "SELECT arraySort(groupArray(toString((batch_id, old)))) FROM ("+superseded+")").Scan(&versions); err != nil || len(versions) == 0 {
 		return err
 	}
-	return w.mutate(ctx, "ALTER TABLE bronze DELETE IN PARTITION ID "+literal(day)+" WHERE (batch_id, version) IN ("+superseded+")")
+	if err := w.awaitRows(ctx, "bronze"); err != nil {
+		return err
+	}
+	for some := range slices.Chunk(versions, maxListedBatches) {
+		if err := remove("[" + strings.Join(some, ", ") + "]"); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -23,8 +24,10 @@ const CanaryTenant = "canary"
 
 // Endpoint is one login on a ClickHouse server.
 type Endpoint struct {
-	// URL is http(s)://user:password@host:port/database.
+	// URL is http(s)://user:password@host:port/database. Its parameter alt_hosts lists the other replicas.
 	URL string
+	// Replicated says that the tables are, or are to be, replicated between the URL's hosts.
+	Replicated bool
 	// Dial, if set, connects in place of the URL's host.
 	Dial func(context.Context) (net.Conn, error)
 }
@@ -48,6 +51,13 @@ func (e Endpoint) Options() (*clickhouse.Options, error) {
 	}
 	options.MaxOpenConns, options.MaxIdleConns = 64, 16
 	options.DialTimeout, options.ReadTimeout = 5*time.Second, time.Hour
+	// Whatever the server's zone is, a statement means what it does on the built-in engine.
+	options.Settings["session_timezone"] = "UTC"
+	if hosts := len(options.Addr); hosts > 1 {
+		// DialTimeout covers all hosts together, and one that is silent must leave time for the next.
+		dialer := net.Dialer{Timeout: options.DialTimeout / time.Duration(hosts)}
+		options.DialContext = func(ctx context.Context, host string) (net.Conn, error) { return dialer.DialContext(ctx, "tcp", host) }
+	}
 	if e.Dial != nil {
 		options.DialContext = func(ctx context.Context, _ string) (net.Conn, error) { return e.Dial(ctx) }
 		options.TransportFunc = func(t *http.Transport) (http.RoundTripper, error) {
@@ -56,4 +66,13 @@ func (e Endpoint) Options() (*clickhouse.Options, error) {
 		}
 	}
 	return options, nil
+}
+
+func (e Endpoint) open(settings clickhouse.Settings) (clickhouse.Conn, error) {
+	options, err := e.Options()
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(options.Settings, settings)
+	return clickhouse.Open(options)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"strings"
 )
 
 // Slots is how many further databases one server can hold for dedicated placements.
@@ -19,6 +20,14 @@ func SlotDatabase(database string, slot int) string {
 	return fmt.Sprint(database, "_", slot)
 }
 
+// SlotDatabases names the database of every slot, from 0.
+func SlotDatabases(database string) (names []string) {
+	for slot := range Slots + 1 {
+		names = append(names, SlotDatabase(database, slot))
+	}
+	return names
+}
+
 var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
 
 // Database checks the endpoint, and returns the name of its database.
@@ -31,6 +40,28 @@ func (e Endpoint) Database() (string, error) {
 		return "", errors.New("the database in a ClickHouse URL must be named with up to 64 letters, digits and underscores")
 	}
 	return options.Auth.Database, nil
+}
+
+// Hosts returns the address of each server in the URL.
+func (e Endpoint) Hosts() ([]string, error) {
+	options, err := e.Options()
+	if err != nil {
+		return nil, err
+	}
+	return options.Addr, nil
+}
+
+// At returns the same login on some of Hosts, which are tried in order.
+func (e Endpoint) At(hosts ...string) Endpoint {
+	return e.with(func(u *url.URL) {
+		query := u.Query()
+		query.Del("hosts")
+		query.Del("alt_hosts")
+		if len(hosts) > 1 {
+			query.Set("alt_hosts", strings.Join(hosts[1:], ","))
+		}
+		u.Host, u.RawQuery = hosts[0], query.Encode()
+	})
 }
 
 // In returns the same login in another database.

@@ -2,9 +2,11 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,21 +15,11 @@ import (
 	"peerlens/migrations"
 )
 
-// createDatabase looks first, so that a login which may not create databases can use one that exists.
-func createDatabase(ctx context.Context, options clickhouse.Options) error {
-	name := clickhouse.Named("name", options.Auth.Database)
-	options.Auth.Database = "system"
-	conn, err := clickhouse.Open(&options)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	var exists uint8
-	if err := conn.QueryRow(ctx, `EXISTS DATABASE {name:Identifier}`, name).Scan(&exists); err != nil || exists == 1 {
-		return err
-	}
-	return conn.Exec(ctx, `CREATE DATABASE IF NOT EXISTS {name:Identifier}`, name)
-}
+const createMigrations = `CREATE TABLE IF NOT EXISTS migrations (name String) ENGINE = MergeTree ORDER BY name
+	SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`
+
+// creates matches the statements that replication does not carry, after their comments.
+var creates = regexp.MustCompile(`(?m)^CREATE `)
 
 // Migrated reports whether Migrate has nothing to do.
 func (w *Warehouse) Migrated(ctx context.Context) (bool, error) {
@@ -37,17 +29,34 @@ func (w *Warehouse) Migrated(ctx context.Context) (bool, error) {
 
 // Migrate runs the files that have not been run. One that was interrupted runs again from its start.
 func (w *Warehouse) Migrate(ctx context.Context) error {
-	if err := w.conn.Exec(ctx, `CREATE TABLE IF NOT EXISTS migrations (name String) ENGINE = MergeTree ORDER BY name
-		SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`); err != nil {
-		return fmt.Errorf("migrating ClickHouse: %w", err)
+	if err := w.migrate(ctx); err != nil {
+		return fmt.Errorf("migrating ClickHouse: %w", advise(err))
+	}
+	return nil
+}
+
+func (w *Warehouse) migrate(ctx context.Context) error {
+	root, err := w.keeperRoot(ctx)
+	if err != nil {
+		return err
+	}
+	if err := w.execOnEach(ctx, defineTable(createMigrations, root)); err != nil {
+		return err
+	}
+	// The first table shows whether the hosts replicate it, and what the server has made of its engine.
+	if err := errors.Join(w.checkEngines(ctx, w.replicas), w.checkReplicas(ctx, w.replicas)); err != nil {
+		return err
 	}
 	files, err := w.unapplied(ctx)
-	for i := 0; err == nil && i < len(files); i++ {
-		if err = w.apply(ctx, files[i]); err != nil {
-			err = fmt.Errorf("migrating ClickHouse: %s: %w", files[i], err)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if err := w.apply(ctx, file, root); err != nil {
+			return fmt.Errorf("%s: %w", file, err)
 		}
 	}
-	return err
+	return w.checkMigrated(ctx, w.replicas)
 }
 
 func (w *Warehouse) unapplied(ctx context.Context) ([]string, error) {
@@ -71,7 +80,7 @@ func (w *Warehouse) unapplied(ctx context.Context) ([]string, error) {
 	return slices.DeleteFunc(files, func(file string) bool { return slices.Contains(applied, path.Base(file)) }), nil
 }
 
-func (w *Warehouse) apply(ctx context.Context, file string) error {
+func (w *Warehouse) apply(ctx context.Context, file, root string) error {
 	script, err := migrations.Files.ReadFile(file)
 	if err != nil {
 		return err
@@ -80,7 +89,12 @@ func (w *Warehouse) apply(ctx context.Context, file string) error {
 		if strings.TrimSpace(statement) == "" {
 			continue
 		}
-		if err := w.conn.Exec(ctx, statement); err != nil {
+		if creates.MatchString(statement) {
+			err = w.execOnEach(ctx, defineTable(statement, root))
+		} else {
+			err = w.conn.Exec(ctx, statement)
+		}
+		if err != nil {
 			return err
 		}
 	}

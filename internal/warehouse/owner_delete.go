@@ -15,14 +15,16 @@ type Owner struct {
 type storedTable struct {
 	Name    string   `ch:"table"`
 	Columns []string `ch:"columns"`
+	// Engine is all that follows ENGINE = in its definition.
+	Engine string `ch:"engine"`
 }
 
 // storedTables reads the schema, so that no table can be forgotten. Silver comes first, since others are built from it.
 func (w *Warehouse) storedTables(ctx context.Context) (tables []storedTable, err error) {
-	err = w.conn.Select(ctx, &tables, `SELECT table, groupArray(name) AS columns FROM system.columns
-		WHERE database = currentDatabase() AND table IN (
-			SELECT name FROM system.tables WHERE database = currentDatabase() AND endsWith(engine, 'MergeTree'))
-			AND NOT startsWith(table, '`+stagingPrefix+`')
+	err = w.conn.Select(ctx, &tables, `SELECT c.table AS table, groupArray(c.name) AS columns, any(t.engine_full) AS engine
+		FROM (SELECT table, name FROM system.columns WHERE database = currentDatabase()) AS c
+		JOIN (SELECT name, engine_full FROM system.tables WHERE database = currentDatabase() AND endsWith(engine, 'MergeTree')
+			AND NOT startsWith(name, '`+stagingPrefix+`')) AS t ON c.table = t.name
 		GROUP BY table ORDER BY table != 'silver', table`)
 	return tables, err
 }

@@ -9,11 +9,26 @@ import (
 // ErrDetached says that a person has detached parts, which no change can reach and which may hold old values.
 var ErrDetached = errors.New("the warehouse has detached parts, which may hold removed events; attach or drop them")
 
-// ReplacedParts names the parts that merges and mutations have replaced and that are still on disk.
+// ReplacedParts names the parts that merges and mutations have replaced and that are still on any replica's disk.
 // What was changed or deleted before a call is physically gone once Purged says that those parts are.
 //
 // The engine itself removes a failed operation's temporary parts at once, and a crash's when it starts.
-func (w *Warehouse) ReplacedParts(ctx context.Context) (names []string, err error) {
+func (w *Warehouse) ReplacedParts(ctx context.Context) ([]string, error) {
+	// On a replica that lags, the parts that are to go are still in use.
+	if err := errors.Join(w.checkReplicas(ctx, w.replicas), w.awaitChanges(ctx)); err != nil {
+		return nil, err
+	}
+	var names []string
+	err := w.onEach(func(r replica) error {
+		own, err := r.replacedHere(ctx)
+		names = append(names, own...)
+		return err
+	})
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+func (w *Warehouse) replacedHere(ctx context.Context) (names []string, err error) {
 	tables, err := w.storedTables(ctx)
 	if err != nil {
 		return nil, err
@@ -30,15 +45,25 @@ func (w *Warehouse) ReplacedParts(ctx context.Context) (names []string, err erro
 	return names, err
 }
 
-// Purged returns a test of whether some replaced parts had all left the disk at the call, or else ErrDetached.
+// Purged returns a test of whether some replaced parts had all left every disk at the call, or else ErrDetached.
 func (w *Warehouse) Purged(ctx context.Context) (func(replaced []string) bool, error) {
-	if err := w.clearDetached(ctx); err != nil {
+	if err := w.checkReplicas(ctx, w.replicas); err != nil {
 		return nil, err
 	}
-	onDisk, err := w.ReplacedParts(ctx)
+	var onDisk []string
+	if err := w.onEach(func(r replica) error {
+		if err := r.clearDetached(ctx); err != nil {
+			return err
+		}
+		own, err := r.replacedHere(ctx)
+		onDisk = append(onDisk, own...)
+		return err
+	}); err != nil {
+		return nil, err
+	}
 	return func(replaced []string) bool {
 		return !slices.ContainsFunc(onDisk, func(part string) bool { return slices.Contains(replaced, part) })
-	}, err
+	}, nil
 }
 
 // clearDetached deletes the parts that the engine has set aside as broken or redundant, which no rewrite can reach.

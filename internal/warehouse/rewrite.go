@@ -107,6 +107,13 @@ func (w *Warehouse) scanEvents(ctx context.Context, where string, each func(*eve
 
 // AwaitGoldBuilds returns once the inserts into gold that are running at the call have ended.
 func (w *Warehouse) AwaitGoldBuilds(ctx context.Context) error {
+	if err := w.onEach(func(r replica) error { return r.awaitGoldBuildsHere(ctx) }); err != nil {
+		return err
+	}
+	return w.awaitRows(ctx, "gold")
+}
+
+func (w *Warehouse) awaitGoldBuildsHere(ctx context.Context) error {
 	running := func() (ids []string, err error) {
 		err = w.conn.QueryRow(ctx, `SELECT groupArray(query_id) FROM system.processes
 			WHERE current_database = currentDatabase() AND startsWith(query, 'INSERT INTO gold ')`).Scan(&ids)

@@ -43,9 +43,13 @@ func (w *Warehouse) InsertSilver(ctx context.Context, token string, events []*ev
 }
 
 // MissingFromSilver returns those of the events, which are in the order of Seq, whose Seq silver lacks.
+// The others are on every replica.
 func (w *Warehouse) MissingFromSilver(ctx context.Context, events []*event.Event) ([]*event.Event, error) {
 	if len(events) == 0 {
 		return nil, nil
+	}
+	if err := w.awaitRows(ctx, "silver"); err != nil {
+		return nil, err
 	}
 	var seqs proto.ColUInt64
 	stored := map[uint64]bool{}
@@ -56,6 +60,10 @@ func (w *Warehouse) MissingFromSilver(ctx context.Context, events []*event.Event
 		return nil
 	}, `SELECT seq FROM silver WHERE seq BETWEEN {first:UInt64} AND {last:UInt64}`,
 		clickhouse.Named("first", events[0].Seq), clickhouse.Named("last", events[len(events)-1].Seq))
+	if err == nil {
+		// A stalled insert may have landed on this replica since the first wait.
+		err = w.awaitRows(ctx, "silver")
+	}
 	return slices.DeleteFunc(slices.Clone(events), func(e *event.Event) bool { return stored[e.Seq] }), err
 }
 

@@ -48,6 +48,10 @@ func (w *Warehouse) RewriteSilver(ctx context.Context, r Rewrite, progress Progr
 	if err := w.dropScratch(ctx); err != nil {
 		return err
 	}
+	// After an interruption, replicas may differ in which rows are changed until they have agreed on each part.
+	if err := w.awaitChanges(ctx); err != nil {
+		return err
+	}
 	chunks, err := w.planChunks(ctx, r)
 	if err != nil {
 		return err
@@ -126,6 +130,7 @@ func (p *patch) edit(old *event.Event, r Rewrite) error {
 //
 // The table is only in the engine's memory. If the engine restarts, the mutation goes on against an empty table
 // and changes nothing more, so it is never stuck, and each row is either wholly changed or as it was.
+// Each replica runs the mutation itself, so each gets the table.
 func (w *Warehouse) applyPatch(ctx context.Context, r Rewrite, c chunk, p *patch) error {
 	var database string
 	if err := w.conn.QueryRow(ctx, `SELECT currentDatabase()`).Scan(&database); err != nil {
@@ -157,25 +162,31 @@ func (w *Warehouse) applyPatch(ctx context.Context, r Rewrite, c chunk, p *patch
 	if len(updates) > 0 {
 		commands = append(commands, fmt.Sprint("UPDATE ", strings.Join(updates, ", "), rows, fateUpdate))
 	}
-	if err := w.conn.Exec(ctx, "CREATE TABLE "+table+" ("+strings.Join(layout, ", ")+
+	if err := w.execOnEach(ctx, "CREATE TABLE "+table+" ("+strings.Join(layout, ", ")+
 		") ENGINE = Join(ANY, LEFT, seq) SETTINGS persistent = 0, join_use_nulls = 0"); err != nil {
 		return err
 	}
-	if err := w.insert(ctx, table, input); err != nil {
+	if err := w.onEach(func(r replica) error { return r.insert(ctx, table, input) }); err != nil {
 		return err
 	}
 	if err := w.mutate(ctx, "ALTER TABLE silver "+strings.Join(commands, ", ")); err != nil {
 		return err
 	}
-	var held uint64
-	if err := w.conn.QueryRow(ctx, "SELECT count() FROM "+table).Scan(&held); err != nil || held == uint64(len(p.rows)) {
-		return err
-	}
-	return errors.New("the warehouse restarted during a rewrite")
+	return w.onEach(func(r replica) error {
+		var held uint64
+		if err := r.conn.QueryRow(ctx, "SELECT count() FROM "+table).Scan(&held); err != nil || held == uint64(len(p.rows)) {
+			return err
+		}
+		return errors.New("the warehouse restarted during a rewrite")
+	})
 }
 
 // dropScratch drops the scratch tables, an interrupted rewrite's too, after ending the mutations that need them.
 func (w *Warehouse) dropScratch(ctx context.Context) error {
+	return w.onEach(func(r replica) error { return r.dropScratchHere(ctx) })
+}
+
+func (w *Warehouse) dropScratchHere(ctx context.Context) error {
 	var database string
 	var tables []string
 	if err := w.conn.QueryRow(ctx, `SELECT currentDatabase(), groupArray(name) FROM system.tables

@@ -35,11 +35,11 @@ func (w *Warehouse) Stage(ctx context.Context, attempt, tenantID string) (*Stagi
 	// Gold is built again where the tenant arrives.
 	s.tables = slices.DeleteFunc(tables, func(t storedTable) bool { return t.Name == "gold" || !slices.Contains(t.Columns, "tenant_id") })
 	for _, t := range s.tables {
-		if err := w.conn.Exec(ctx, "CREATE TABLE "+s.of(t)+" AS "+t.Name); err != nil {
+		if err := w.execOnEach(ctx, "CREATE TABLE "+s.of(t)+" AS "+t.Name+" ENGINE = "+engineLike(t, s.of(t))); err != nil {
 			return nil, err
 		}
 	}
-	return s, w.conn.Exec(ctx, "CREATE VIEW "+s.name+" AS SELECT 1")
+	return s, w.execOnEach(ctx, "CREATE VIEW "+s.name+" AS SELECT 1")
 }
 
 func (s *Staging) of(t storedTable) string { return s.name + "_" + t.Name }
@@ -48,13 +48,17 @@ func (s *Staging) where() string { return "tenant_id = " + literal(s.tenantID) }
 
 // DropStaging drops the tables of every attempt.
 func (w *Warehouse) DropStaging(ctx context.Context) error {
+	return w.onEach(func(r replica) error { return r.dropStagingHere(ctx) })
+}
+
+func (w *Warehouse) dropStagingHere(ctx context.Context) error {
 	var tables []string
 	if err := w.conn.QueryRow(ctx, `SELECT arraySort(groupArray(name)) FROM system.tables
 		WHERE database = currentDatabase() AND startsWith(name, '`+stagingPrefix+`')`).Scan(&tables); err != nil {
 		return err
 	}
 	for _, table := range tables {
-		if err := w.conn.Exec(ctx, "DROP TABLE IF EXISTS "+table+" SYNC SETTINGS max_table_size_to_drop = 0"); err != nil {
+		if err := w.conn.Exec(ctx, "DROP TABLE IF EXISTS "+table+" SYNC"); err != nil {
 			return err
 		}
 	}
@@ -63,6 +67,10 @@ func (w *Warehouse) DropStaging(ctx context.Context) error {
 
 // Clear deletes the tenant's rows, and its projects', from every table.
 func (s *Staging) Clear(ctx context.Context, projectIDs []string) error {
+	// An earlier attempt's rows may be on some replicas only.
+	if err := s.w.awaitChanges(ctx); err != nil {
+		return err
+	}
 	// The subquery is run once, before the mutation is queued, and fails if the attempt has been ended.
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 		"mutations_sync": 2, "allow_nondeterministic_mutations": 1, "mutations_execute_subqueries_on_initiator": 1,
@@ -91,9 +99,12 @@ func (s *Staging) Publish(ctx context.Context, from *Warehouse) (events uint64, 
 			return 0, err
 		}
 		for _, id := range partitions {
-			if err := s.w.conn.Exec(ctx, "ALTER TABLE "+t.Name+" ATTACH PARTITION ID "+literal(id)+" FROM "+s.of(t)); err != nil {
+			if err := s.w.conn.Exec(ctx, s.handOver(t, id)); err != nil {
 				return 0, err
 			}
+		}
+		if err := s.w.awaitRows(ctx, t.Name); err != nil {
+			return 0, err
 		}
 		here, errHere := s.w.countFinal(ctx, t, s.where())
 		there, errThere := from.countFinal(ctx, t, s.where())
@@ -108,6 +119,15 @@ func (s *Staging) Publish(ctx context.Context, from *Warehouse) (events uint64, 
 		}
 	}
 	return events, s.w.DropStaging(ctx)
+}
+
+// handOver returns the statement that adds one of the attempt's partitions to the real table.
+func (s *Staging) handOver(t storedTable, partition string) string {
+	if s.w.replicated {
+		// A replicated table would skip a part that equals one attached before, though its rows have since been deleted.
+		return "ALTER TABLE " + s.of(t) + " MOVE PARTITION ID " + literal(partition) + " TO TABLE " + t.Name
+	}
+	return "ALTER TABLE " + t.Name + " ATTACH PARTITION ID " + literal(partition) + " FROM " + s.of(t)
 }
 
 // countFinal counts as if every merge had been made.

@@ -7,7 +7,9 @@ package warehouse
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -15,24 +17,71 @@ import (
 )
 
 // Warehouse is the writer's connection.
-type Warehouse struct{ conn driver.Conn }
+type Warehouse struct {
+	// conn goes to the first replica that answers.
+	conn       driver.Conn
+	replicated bool
+	// replicas are all servers that hold the tables. Without replication there is one.
+	replicas []replica
+}
 
-// Open connects, and creates the database if there is none. Migrate makes its tables.
+// Open connects, creates the database if there is none, and checks that it is what the endpoint says.
+// Migrate makes its tables.
 func Open(ctx context.Context, writer Endpoint) (*Warehouse, error) {
-	options, err := writer.Options()
+	w, err := connect(writer)
 	if err != nil {
 		return nil, err
 	}
-	if err := createDatabase(ctx, *options); err != nil {
-		return nil, fmt.Errorf("connecting to ClickHouse: %w", err)
+	if err := w.check(ctx, writer); err != nil {
+		return nil, errors.Join(advise(err), w.Close())
 	}
-	// An answer to an insert must mean that the rows are on disk, whatever the server's defaults are.
-	options.Settings["async_insert"] = 0
-	conn, err := clickhouse.Open(options)
+	return w, nil
+}
+
+// connect sends nothing yet.
+func connect(writer Endpoint) (*Warehouse, error) {
+	hosts, err := writer.Hosts()
 	if err != nil {
 		return nil, err
 	}
-	return &Warehouse{conn: conn}, nil
+	if len(hosts) > 1 && !writer.Replicated {
+		return nil, errors.New("a ClickHouse URL with several hosts needs replicated tables: --clickhouse-replicated, or --replicated for a new placement")
+	}
+	settings := clickhouse.Settings{
+		// An answer to an insert must mean that the rows are on disk, whatever the server's defaults are.
+		"async_insert": 0,
+		// A stock server refuses to drop more than 50 GB, which would stop retention.
+		"max_partition_size_to_drop": 0, "max_table_size_to_drop": 0,
+	}
+	if writer.Replicated {
+		maps.Copy(settings, replicatedSettings(len(hosts)))
+	}
+	w := &Warehouse{replicated: writer.Replicated}
+	if w.conn, err = writer.open(settings); err != nil {
+		return nil, err
+	}
+	for _, host := range hosts {
+		conn, err := writer.At(host).open(settings)
+		if err != nil {
+			return nil, errors.Join(err, w.Close())
+		}
+		w.replicas = append(w.replicas, replica{host, &Warehouse{conn: conn}})
+	}
+	return w, nil
+}
+
+func (w *Warehouse) check(ctx context.Context, writer Endpoint) error {
+	up, err := w.reach(ctx, writer)
+	if err != nil {
+		return err
+	}
+	if err := w.checkEngines(ctx, up); err != nil {
+		return err
+	}
+	if migrated, err := w.Migrated(ctx); err != nil || !migrated {
+		return err
+	}
+	return w.checkMigrated(ctx, up)
 }
 
 // Ping reports whether the warehouse answers.
@@ -44,11 +93,19 @@ func (w *Warehouse) Drop(ctx context.Context) error {
 	if err := w.conn.QueryRow(ctx, `SELECT currentDatabase()`).Scan(&name); err != nil {
 		return err
 	}
-	return w.conn.Exec(ctx, `DROP DATABASE {name:Identifier} SYNC`, clickhouse.Named("name", name))
+	return w.onEach(func(r replica) error {
+		return r.conn.Exec(ctx, `DROP DATABASE {name:Identifier} SYNC`, clickhouse.Named("name", name))
+	})
 }
 
-// Close closes the connection.
-func (w *Warehouse) Close() error { return w.conn.Close() }
+// Close closes the connections.
+func (w *Warehouse) Close() error {
+	err := w.conn.Close()
+	for _, r := range w.replicas {
+		err = errors.Join(err, r.Close())
+	}
+	return err
+}
 
 // insert writes columns as one block.
 func (w *Warehouse) insert(ctx context.Context, table string, input proto.Input) error {

@@ -6,6 +6,7 @@ CREATE TABLE placements (
     server       TEXT NOT NULL,                  -- the placement whose address and region it shares, or its own name
     slot         BIGINT NOT NULL DEFAULT 0,      -- if not 0, its database is the server's with this number added
     address      TEXT NOT NULL DEFAULT '',       -- a server's sealed URL; main's is what --clickhouse names
+    replicated   BOOLEAN NOT NULL DEFAULT FALSE, -- a server's tables are; for main, --clickhouse-replicated says
     region       TEXT NOT NULL DEFAULT '',
     threads      BIGINT NOT NULL DEFAULT 0,      -- the limits of one read, or 0 for the default
     memory_bytes BIGINT NOT NULL DEFAULT 0,

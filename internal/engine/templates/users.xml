@@ -14,13 +14,6 @@
         <max_ast_elements><const/></max_ast_elements>
       </constraints>
     </prompt>
-    <reader>
-      <profile>default</profile>
-      <!-- The cache would be shared by tenants whose row filters read alike. -->
-      <use_query_condition_cache>0</use_query_condition_cache>
-      <allow_ddl>0</allow_ddl>
-      <readonly>2</readonly>
-    </reader>
     <bi>
       <profile>default</profile>
       <allow_ddl>0</allow_ddl>
@@ -38,6 +31,7 @@
     </bi>
   </profiles>
 
+  <!-- The two readers are in users.d. -->
   <users>
     <!-- The engine's own prompt, which cannot give a password. It takes the
          only session before the port opens, so nobody else can log in. -->
@@ -54,25 +48,6 @@
       <profile>default</profile>
       <grants><query>GRANT ALL ON *.*</query></grants>
     </{{.WriterUser}}>
-
-    <{{.ReaderUser}}>
-      <password_sha256_hex>{{sha256 .ReaderPassword}}</password_sha256_hex>
-      {{- template "reader" .}}
-      <databases>
-        {{- range .Databases}}
-        <{{.}}>
-          {{- range $.ReaderTables}}
-          <{{.}}><filter>tenant_id = getSetting('log_comment') AND getSetting('log_comment') != ''</filter></{{.}}>
-          {{- end}}
-        </{{.}}>
-        {{- end}}
-      </databases>
-    </{{.ReaderUser}}>
-
-    <{{.PlatformUser}}>
-      <password_sha256_hex>{{sha256 .PlatformPassword}}</password_sha256_hex>
-      {{- template "reader" .}}
-    </{{.PlatformUser}}>
     {{- if .BIPassword}}
 
     <{{.BIUser}}>
@@ -90,18 +65,3 @@
     {{- end}}
   </users>
 </clickhouse>
-
-{{- define "reader"}}
-      <networks><ip>{{.Host}}</ip></networks>
-      <profile>reader</profile>
-      <grants>
-        <!-- A user with no grant listed would get them all. -->
-        <query>GRANT SELECT ON system.one</query>
-        {{- range $database := .Databases}}{{range $.ReaderTables}}
-        <query>GRANT SELECT ON `{{$database}}`.`{{.}}`</query>
-        {{- end}}{{end}}
-        {{- range $database := .Databases}}{{range $.SharedTables}}
-        <query>GRANT SELECT ON `{{$database}}`.`{{.}}`</query>
-        {{- end}}{{end}}
-      </grants>
-{{- end}}

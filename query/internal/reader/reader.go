@@ -8,7 +8,6 @@ package reader
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"time"
 
@@ -32,6 +31,9 @@ const (
 var settings = clickhouse.Settings{
 	// The row filter reads alike for every tenant, so a cache would be shared between them.
 	"use_query_cache": 0, "use_query_condition_cache": 0,
+
+	// Filter values can be personal.
+	"log_queries": 0, "log_processors_profiles": 0, "opentelemetry_start_trace_probability": 0,
 
 	"max_memory_usage": maxMemory, "max_bytes_before_external_group_by": maxMemory / 4, "max_bytes_before_external_sort": maxMemory / 4,
 	// These would put off spilling until half of the machine's memory is in use.
@@ -61,8 +63,7 @@ type Reader struct {
 	selects, streams turns
 }
 
-// OpenUnfiltered connects with a login that sees every tenant's rows, for staff's aggregates.
-func OpenUnfiltered(endpoint warehouse.Endpoint, limits fleet.Limits) (*Reader, error) {
+func connect(endpoint warehouse.Endpoint, limits fleet.Limits) (*Reader, error) {
 	options, err := endpoint.Options()
 	if err != nil {
 		return nil, err
@@ -72,37 +73,6 @@ func OpenUnfiltered(endpoint warehouse.Endpoint, limits fleet.Limits) (*Reader, 
 		return nil, scrub(err)
 	}
 	return &Reader{conn: conn, limits: limits, selects: turns{each: selectsPerTenant}, streams: turns{each: streamsPerTenant}}, nil
-}
-
-// Open connects, and fails unless the row filter holds on each of warehouse.ReaderTables.
-func Open(ctx context.Context, endpoint warehouse.Endpoint, limits fleet.Limits) (*Reader, error) {
-	r, err := OpenUnfiltered(endpoint, limits)
-	if err != nil {
-		return nil, err
-	}
-	for _, table := range warehouse.ReaderTables {
-		if err := r.proveRowFilter(ctx, table); err != nil {
-			_ = r.Close()
-			return nil, fmt.Errorf("checking the reader's row filter on %s: %w", table, err)
-		}
-	}
-	return r, nil
-}
-
-func (r *Reader) proveRowFilter(ctx context.Context, table string) error {
-	for tenant, want := range map[string]bool{warehouse.CanaryTenant: true, "not-" + warehouse.CanaryTenant: false, "": false} {
-		var params Params
-		var rows uint64
-		sql := "SELECT count() FROM " + table + " WHERE tenant_id = " + params.String(warehouse.CanaryTenant)
-		if err := r.Select(ctx, tenant, Statement{sql, &params}, func(scan Scan) error { return scan(&rows) }); err != nil {
-			return err
-		}
-		if seen := rows > 0; seen != want {
-			return fmt.Errorf("tenant %q sees %d rows of tenant %q; the reader needs the row filter tenant_id = getSetting('log_comment')",
-				tenant, rows, warehouse.CanaryTenant)
-		}
-	}
-	return nil
 }
 
 // Ping reports whether the server answers.

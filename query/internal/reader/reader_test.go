@@ -55,6 +55,37 @@ func TestReader(t *testing.T) {
 	t.Run("a login without the row filter is refused", func(t *testing.T) {
 		_, err := Open(t.Context(), login(e, engine.PlatformUser), fleet.Limits{})
 		require.ErrorContains(t, err, "needs the row filter")
+		require.ErrorContains(t, err, "peerlens clickhouse grants")
+	})
+
+	t.Run("so are one that can write, one that is unknown, and a filtered one for staff", func(t *testing.T) {
+		for user, cause := range map[string]string{engine.WriterUser: "not read-only", "nobody": "AUTHENTICATION_FAILED", engine.ReaderUser: "hides rows"} {
+			_, err := OpenUnfiltered(t.Context(), login(e, user), fleet.Limits{})
+			require.ErrorContains(t, err, cause)
+			require.ErrorContains(t, err, "peerlens clickhouse grants")
+		}
+	})
+
+	t.Run("a replica that is down is passed over, and one without the tables is not", func(t *testing.T) {
+		address := func(e *engine.Engine) string {
+			conn, err := e.Dial(t.Context())
+			require.NoError(t, err)
+			defer func() { require.NoError(t, conn.Close()) }()
+			return conn.RemoteAddr().String()
+		}
+		direct := warehouse.Endpoint{URL: login(e, engine.ReaderUser).URL}
+		r, err := Open(t.Context(), direct.At("127.0.0.1:0", address(e)), fleet.Limits{})
+		require.NoError(t, err)
+		require.NoError(t, r.Ping(t.Context()))
+		require.NoError(t, r.Close())
+
+		blank, err := engine.Open(t.Context(), engine.Options{
+			Dir: t.TempDir(), Databases: []string{"peerlens"}, WriterPassword: "secret", ReaderPassword: "secret", PlatformPassword: "secret",
+		})
+		require.NoError(t, err)
+		defer func() { require.NoError(t, blank.Close()) }()
+		_, err = Open(t.Context(), direct.At(address(e), address(blank)), fleet.Limits{})
+		require.ErrorContains(t, err, address(blank))
 	})
 
 	t.Run("the row filter alone keeps tenants apart", func(t *testing.T) {

@@ -1,0 +1,96 @@
+package reader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"peerlens/internal/fleet"
+	"peerlens/internal/problem"
+	"peerlens/internal/warehouse"
+)
+
+// Open connects, and fails unless the login is read-only and the row filter holds on each of warehouse.ReaderTables.
+func Open(ctx context.Context, endpoint warehouse.Endpoint, limits fleet.Limits) (*Reader, error) {
+	return openProven(ctx, endpoint, limits, (*Reader).proveRowFilter)
+}
+
+// OpenUnfiltered connects for staff's aggregates, and fails unless the login is read-only and sees every tenant's rows.
+func OpenUnfiltered(ctx context.Context, endpoint warehouse.Endpoint, limits fleet.Limits) (*Reader, error) {
+	return openProven(ctx, endpoint, limits, (*Reader).proveUnfiltered)
+}
+
+type tableProof func(r *Reader, ctx context.Context, table string) error
+
+// openProven tests each replica, since each has users of its own. One that is down now is never read from.
+func openProven(ctx context.Context, endpoint warehouse.Endpoint, limits fleet.Limits, proof tableProof) (*Reader, error) {
+	hosts, err := endpoint.Hosts()
+	if err != nil {
+		return nil, err
+	}
+	var proven []string
+	for _, host := range hosts {
+		if err = prove(ctx, endpoint.At(host), proof); err == nil {
+			proven = append(proven, host)
+		} else if problem.From(err).Status != http.StatusServiceUnavailable {
+			return nil, fmt.Errorf("checking a reader's login at %s: %w; %s", host, err, warehouse.GrantsAdvice)
+		}
+	}
+	if len(proven) == 0 {
+		return nil, err
+	}
+	return connect(endpoint.At(proven...), limits)
+}
+
+func prove(ctx context.Context, endpoint warehouse.Endpoint, proof tableProof) error {
+	r, err := connect(endpoint, fleet.Limits{})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = r.Close() }()
+	// No query can lift this setting, and it holds whatever the user is granted later.
+	var readonly uint64
+	if err := r.Select(ctx, "", Statement{SQL: "SELECT toUInt64(getSetting('readonly'))"}, func(scan Scan) error { return scan(&readonly) }); err != nil {
+		return err
+	}
+	if readonly == 0 {
+		return errors.New("it is not read-only, and needs readonly = 2 in its profile")
+	}
+	for _, table := range warehouse.ReaderTables {
+		if err := proof(r, ctx, table); err != nil {
+			return fmt.Errorf("table %s: %w", table, err)
+		}
+	}
+	return nil
+}
+
+func (r *Reader) proveRowFilter(ctx context.Context, table string) error {
+	for tenant, want := range map[string]bool{warehouse.CanaryTenant: true, "not-" + warehouse.CanaryTenant: false, "": false} {
+		rows, err := r.countCanary(ctx, tenant, table)
+		if err != nil {
+			return err
+		}
+		if seen := rows > 0; seen != want {
+			return fmt.Errorf("tenant %q sees %d rows of tenant %q; the reader needs the row filter tenant_id = getSetting('log_comment')",
+				tenant, rows, warehouse.CanaryTenant)
+		}
+	}
+	return nil
+}
+
+// proveUnfiltered guards against a row policy that would turn staff's aggregates into zeros.
+func (r *Reader) proveUnfiltered(ctx context.Context, table string) error {
+	rows, err := r.countCanary(ctx, "", table)
+	if err == nil && rows == 0 {
+		return errors.New("a row policy hides rows from the login for staff's aggregates")
+	}
+	return err
+}
+
+func (r *Reader) countCanary(ctx context.Context, tenant, table string) (rows uint64, err error) {
+	var params Params
+	sql := "SELECT count() FROM " + table + " WHERE tenant_id = " + params.String(warehouse.CanaryTenant)
+	err = r.Select(ctx, tenant, Statement{sql, &params}, func(scan Scan) error { return scan(&rows) })
+	return rows, err
+}
