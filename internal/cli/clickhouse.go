@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"peerlens/internal/app"
 	"peerlens/internal/fleet"
 	"peerlens/internal/warehouse"
 )
@@ -34,11 +35,11 @@ func (c *clickhouseGrants) Run(e *env) error {
 	case c.XML && (c.Apply || c.Cluster != ""):
 		return errors.New("--xml prints a file for you to put on each server, so it goes with neither --apply nor --cluster")
 	}
-	control, err := e.control()
+	keys, err := app.ReadKeys(e.ctx, e.options)
 	if err != nil {
 		return err
 	}
-	access, err := fleet.Access(control.Keys, server)
+	access, err := fleet.Access(keys, server)
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (c *clickhouseGrants) Run(e *env) error {
 		return err
 	}
 	// A mistyped --data makes a new secret, whose passwords would lock the real installation out.
-	_, _ = fmt.Fprintf(e.stderr, "The readers' passwords come from the secret in %s.\n", control.Data)
+	_, _ = fmt.Fprintf(e.stderr, "The readers' passwords come from the secret in %s.\n", e.options.Data)
 	if c.XML {
 		text, err := access.XML()
 		if err == nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -97,9 +98,9 @@ func TestTheProductRunsUnderThePrintedUsers(t *testing.T) {
 	s.Clock.Advance(3 * 365 * 24 * time.Hour)
 	require.NoError(t, s.Lifecycle.Settle(ctx))
 	site := s.Main(t)
-	left, err := site.CountRows(ctx, "silver")
-	require.NoError(t, err)
-	assert.Zero(t, left)
+	require.NoError(t, site.ScanArrived(ctx, other.TenantID, time.Unix(0, 0), func(_, eventID string) error {
+		return errors.New(eventID + " has outlived its retention")
+	}))
 	require.NoError(t, s.Placements().Remove(ctx, operator, "own", false))
 
 	require.ErrorContains(t, site.Drop(ctx), "Not enough privileges")
@@ -129,6 +130,9 @@ func TestGrantsAsSQL(t *testing.T) {
 				require.ErrorIs(t, err, warehouse.ErrUsersInFiles)
 			}
 		}
+		filter := statements()[8]
+		understood := server.SQL(t, "SELECT formatQuerySingleLine($$"+filter+"$$) FORMAT TSVRaw")
+		assert.Regexp(t, `(?i)shop_32.totals AS restrictive FOR SELECT USING .* TO shop_reader$`, understood)
 		for _, statement := range statements("--cluster", "west-1") {
 			require.ErrorContains(t, warehouse.Administer(t.Context(), admin, []string{statement}), "Replicated DDL queries are disabled")
 		}
