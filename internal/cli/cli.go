@@ -38,6 +38,8 @@ type root struct {
 	ruleCommands
 	syncCommands
 	importCommands
+
+	Version versionCommand `cmd:"" help:"Print the versions of this program and of its engine."`
 }
 
 // env is what a command runs with.

@@ -37,7 +37,7 @@ func serveRelease(t *testing.T) (r release, calls string) {
 	require.NoError(t, os.WriteFile(filepath.Join(bin, "npm"), []byte("#!/bin/sh\necho \"$*\" >>\"$0.calls\"\ncp \"$0.tgz\" .\n"), 0o700))
 	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	sum := sha512.Sum512(packed.Bytes())
-	return release{"tiny", "1.0.0", "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}, filepath.Join(bin, "npm.calls")
+	return release{name: "tiny", version: "1.0.0", integrity: "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}, filepath.Join(bin, "npm.calls")
 }
 
 func TestConcurrentInstallsFetchOnce(t *testing.T) {
