@@ -39,6 +39,7 @@ type root struct {
 	syncCommands
 	importCommands
 
+	Ready   readyCommand   `cmd:"" help:"Fail unless the server on this machine is ready. For health checks."`
 	Version versionCommand `cmd:"" help:"Print the versions of this program and of its engine."`
 }
 
