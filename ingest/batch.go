@@ -22,6 +22,8 @@ type Batch struct {
 	project  store.Project
 	capture  *privacy.Capture
 	received store.Time
+	// imported goes by RequireTime, which only imports set.
+	imported bool
 
 	events []*event.Event
 	// spare is where the next events go. They are allocated a run at a time.
@@ -41,7 +43,7 @@ func (p *Pipeline) Begin(ctx context.Context, project store.Project, origin priv
 	}
 	origin.Now = p.DB.Now()
 	b := &Batch{
-		pipeline: p, project: project, capture: policy.NewCapture(origin), received: store.At(origin.Now),
+		pipeline: p, project: project, capture: policy.NewCapture(origin), received: store.At(origin.Now), imported: origin.RequireTime,
 		rejected: map[privacy.Reject]int64{}, done: make(chan error, 1),
 	}
 	b.reportReceived(ctx)

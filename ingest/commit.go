@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"peerlens/internal/buffer"
 	"peerlens/internal/ledger"
 	"peerlens/internal/problem"
-	"peerlens/internal/sighting"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
 )
@@ -30,41 +30,69 @@ func beingMoved(tenantID string) error {
 	return e
 }
 
-// commit writes a group of batches to a placement's bronze, and then lists them in the control database.
-func (p *Pipeline) commit(ctx context.Context, placement string, watcher *sighting.Watcher, group []*Batch) (err error) {
+// commit writes a group of batches to Kafka or to bronze, and then lists them in the control database.
+func (p *Pipeline) commit(ctx context.Context, q *queue, group []*Batch) (err error) {
 	defer problem.Recover(&err)
-	notes, err := p.takeNotes(ctx, watcher, group)
+	notes, err := p.takeNotes(ctx, q.watcher, group)
 	if err != nil {
 		return err
 	}
 	rows, sizes := bronzeRows(group)
-	if len(rows) > 0 {
-		site, err := p.Fleet.Open(ctx, placement)
-		if err != nil {
-			return err
-		}
-		if err := site.AppendBronze(ctx, rows); err != nil {
-			return err
-		}
-	}
-	for i, row := range rows {
-		p.loader.Fresh.Put(row.ID, row.Events, sizes[i])
+	places, err := p.write(ctx, q.route, rows, sizes)
+	if err != nil {
+		return err
 	}
 	return p.DB.Tx(ctx, func(tx *store.Tx) error {
-		if err := requirePlaced(ctx, tx, placement, rows); err != nil {
+		if err := requirePlaced(ctx, tx, q.placement, rows); err != nil {
 			return err
 		}
-		for i, row := range rows {
-			if _, err := tx.Exec(ctx, `INSERT INTO batches (id, tenant_id, project_id, placement, received_at, events, bytes)
-				VALUES ($1, $2, $3, $4, $5, $6, $7)`, row.ID, row.TenantID, row.ProjectID, placement, row.ReceivedAt, len(row.Events), sizes[i]); err != nil {
-				return err
-			}
+		if err := p.list(ctx, tx, q.placement, rows, sizes, places); err != nil {
+			return err
 		}
 		if err := tallyOf(group).Write(ctx, tx); err != nil {
 			return err
 		}
-		return writeNotes(ctx, tx, watcher, notes)
+		return writeNotes(ctx, tx, q.watcher, notes)
 	})
+}
+
+// write returns the rows' places in Kafka, or nil if they are in bronze.
+func (p *Pipeline) write(ctx context.Context, r route, rows []warehouse.Batch, sizes []int) ([]buffer.Place, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	if r.buffered {
+		if places, err := p.buffer.Write(ctx, r.placement, rows); err != nil || places != nil {
+			return places, err
+		}
+	}
+	site, err := p.Fleet.Open(ctx, r.placement)
+	if err != nil {
+		return nil, err
+	}
+	if err := site.AppendBronze(ctx, rows); err != nil {
+		return nil, err
+	}
+	for i, row := range rows {
+		p.loader.Fresh.Put(row.ID, row.Events, sizes[i])
+	}
+	return nil, nil
+}
+
+func (p *Pipeline) list(ctx context.Context, tx *store.Tx, placement string, rows []warehouse.Batch, sizes []int, places []buffer.Place) error {
+	if places == nil {
+		places = make([]buffer.Place, len(rows))
+	} else if err := p.buffer.Admit(ctx, tx, placement, places); err != nil {
+		return err
+	}
+	for i, row := range rows {
+		if _, err := tx.Exec(ctx, `INSERT INTO batches (id, tenant_id, project_id, placement, received_at, events, bytes, buffer_records, buffer_first, buffer_last)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`, row.ID, row.TenantID, row.ProjectID, placement, row.ReceivedAt, len(row.Events), sizes[i],
+			places[i].BufferRecords, places[i].BufferFirst, places[i].BufferLast); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // requirePlaced locks the rows' tenants, in one order for all. A move that begins later then finds these batches listed.
@@ -88,9 +116,12 @@ func requirePlaced(ctx context.Context, tx *store.Tx, placement string, rows []w
 // commitWithoutMoved commits a group, and tells each batch how it went. A tenant that has moved fails alone.
 func (p *Pipeline) commitWithoutMoved(ctx context.Context, q *queue, group []*Batch) {
 	for len(group) > 0 {
-		err := p.commit(ctx, q.placement, q.watcher, group)
+		err := p.commit(ctx, q, group)
 		if err != nil {
 			q.watcher.Reset()
+		}
+		if errors.Is(err, buffer.ErrTrimmed) {
+			continue
 		}
 		moved, someMoved := errors.AsType[movedError](err)
 		group = slices.DeleteFunc(group, func(b *Batch) bool {

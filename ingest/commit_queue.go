@@ -14,27 +14,35 @@ const (
 	maxCommitBytes = 32 << 20
 )
 
-// queue is the batches that wait for one placement. Whichever gets the turn commits all that are waiting
+// route is a way into a placement. The two ways have a queue each, so that batches which need the warehouse
+// hold up none that Kafka could take.
+type route struct {
+	placement string
+	buffered  bool
+}
+
+// queue is the batches that wait on one route. Whichever gets the turn commits all that are waiting
 // in one write, so a sync is shared and nobody waits for a timer.
 type queue struct {
-	placement string
-	turn      chan struct{}
-	waiting   chan *Batch
+	route
+	turn    chan struct{}
+	waiting chan *Batch
 	// watcher belongs to whoever has the turn.
 	watcher *sighting.Watcher
 }
 
-func (p *Pipeline) queueOf(placement string) *queue {
-	q, ok := p.queues.Load(placement)
+func (p *Pipeline) queueOf(r route) *queue {
+	q, ok := p.queues.Load(r)
 	if !ok {
-		q, _ = p.queues.LoadOrStore(placement, &queue{placement, make(chan struct{}, 1), make(chan *Batch), sighting.NewWatcher()})
+		q, _ = p.queues.LoadOrStore(r, &queue{r, make(chan struct{}, 1), make(chan *Batch), sighting.NewWatcher()})
 	}
 	return q.(*queue)
 }
 
 // enqueue returns once the batch is committed, or has failed. ctx bounds only the wait for a commit to take it.
 func (p *Pipeline) enqueue(ctx context.Context, b *Batch) error {
-	q := p.queueOf(b.project.Placement)
+	// Kafka may be in any region. An import waits for the loader anyway, and its receipts need its rows to stay as they are.
+	q := p.queueOf(route{b.project.Placement, p.buffer != nil && b.project.Region == "" && !b.imported})
 	select {
 	case q.waiting <- b:
 	case q.turn <- struct{}{}:

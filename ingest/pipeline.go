@@ -3,7 +3,8 @@
 //	Begin → Add (validate, anonymise; all in memory) → Commit (bronze, then the batch ledger) → the loader → silver
 //
 // Commit returns only when both writes are synced. A batch that reached bronze but not the ledger was
-// never acknowledged and is never loaded.
+// never acknowledged and is never loaded. With a buffer, Kafka stands in for bronze until the loader
+// has moved the batch there.
 package ingest
 
 import (
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"peerlens/ingest/internal/loader"
+	"peerlens/internal/buffer"
 	"peerlens/internal/fleet"
 	"peerlens/internal/policies"
 	"peerlens/internal/store"
@@ -30,13 +32,17 @@ type Pipeline struct {
 	Log      *slog.Logger
 
 	loader *loader.Loader
-	queues sync.Map // placement → *queue
+	buffer *buffer.Buffer
+	queues sync.Map // route → *queue
 }
 
 // NewPipeline returns a pipeline that takes batches. They are loaded while some process calls Run.
 func NewPipeline(f *fleet.Fleet, p *policies.Cache) *Pipeline {
 	return &Pipeline{DB: f.DB, Fleet: f, Policies: p, Log: f.Log, loader: loader.New(f, p)}
 }
+
+// UseBuffer has live events go through Kafka whenever it takes them, or with nil never. It comes before any other call.
+func (p *Pipeline) UseBuffer(b *buffer.Buffer) { p.buffer, p.loader.Buffer = b, b }
 
 // Run loads each placement's batches whenever this process holds its lease, until ctx ends.
 func (p *Pipeline) Run(ctx context.Context) { p.loader.Run(ctx) }

@@ -32,7 +32,7 @@ var healthReasons = map[string]string{
 	"invalid_json": "Not valid JSON", "too_large": "Too large", "too_deep": "Nested too deeply",
 	"too_many_attributes": "Too many attributes", "missing_field": "A required field is missing",
 	"invalid_field": "A field has the wrong form", "too_old": "Too old", "in_future": "Dated in the future",
-	"domain_event": "A business record, not analytics", "mask_rule": "Refused by your mask rule",
+	"domain_event": "A business record, not analytics", "mask_rule": "Refused by your mask rule", "lost_in_buffer": "Accepted, then lost by the platform",
 	"unknown_event": "No schema, in strict mode", "schema_violation": "Does not fit its schema",
 	"quota_exceeded": "The month's cap was reached",
 }

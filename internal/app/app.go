@@ -12,6 +12,7 @@ import (
 	"peerlens/exports/webhook"
 	"peerlens/ingest"
 	"peerlens/internal/billing"
+	"peerlens/internal/buffer"
 	"peerlens/internal/engine"
 	"peerlens/internal/erasure"
 	"peerlens/internal/fleet"
@@ -45,6 +46,8 @@ type App struct {
 	Lifecycle *lifecycle.Service
 	Billing   *billing.Service
 	Payments  *payments.Service
+	// Buffer is nil without Kafka.
+	Buffer *buffer.Buffer
 
 	closers []func() error
 }
@@ -77,12 +80,16 @@ func (a *App) open(ctx context.Context) error {
 func (a *App) start(ctx context.Context) error {
 	a.Query = query.New(query.Config{DB: a.DB, Audit: a.Audit, Plans: a.Plans, Policies: a.Policies, Fleet: a.Fleet, Log: a.Log})
 	a.closers = append(a.closers, a.Query.Close)
+	if err := a.openBuffer(); err != nil {
+		return err
+	}
 	if err := a.proveMain(ctx); err != nil {
 		return err
 	}
 	a.Exports = exports.New(a.DB, a.Query, a.Keys)
 	a.Pipeline = ingest.NewPipeline(a.Fleet, a.Policies)
 	a.startLevels()
+	a.Pipeline.UseBuffer(a.Buffer)
 	a.Health = a.newHealth()
 	a.Rewrite = a.newRewrite()
 	a.Webhook = a.newWebhook()
@@ -108,13 +115,16 @@ func (a *App) Go(work func(context.Context)) {
 	})
 }
 
-// Ready reports whether events can be taken and queried.
+// Ready reports whether events can be taken and, unless Kafka takes them, queried.
 func (a *App) Ready(ctx context.Context) error {
 	if err := a.DB.Ping(ctx); err != nil {
 		return problem.Unavailable(err, "The control database cannot be written: it is down or locked, or its disk is full.")
 	}
 	if err := a.checkFolder(ctx); err != nil {
 		return err
+	}
+	if a.Buffer != nil && a.Buffer.TakesAny() {
+		return nil
 	}
 	if err := a.warehouseReady(ctx); err != nil {
 		return problem.Unavailable(err, "The warehouse does not answer.")

@@ -32,6 +32,7 @@ type Options struct {
 	ClickHouseReplicated bool `name:"clickhouse-replicated" help:"Replicate the tables between the hosts in --clickhouse."`
 
 	StripeOptions
+	KafkaOptions
 
 	Log *slog.Logger `kong:"-"`
 	// Progress shows the first download of the engine.

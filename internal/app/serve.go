@@ -46,6 +46,9 @@ func (a *App) Serve(o ServeOptions) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := a.serveBuffer(); err != nil {
+		return nil, err
+	}
 	a.Go(func(ctx context.Context) { a.DB.Work(ctx, a.Log, "jobs", a.jobs()...) })
 	s := &Server{failed: make(chan error, 3)}
 	a.Go(a.summariseAudit)

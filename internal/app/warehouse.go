@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"time"
 
 	"peerlens/internal/engine"
 	"peerlens/internal/fleet"
@@ -16,6 +17,9 @@ import (
 
 // EngineDatabase is the name of the built-in engine's database.
 const EngineDatabase = "peerlens"
+
+// startPatience is how long a start waits for a warehouse that it can do without.
+const startPatience = 15 * time.Second
 
 // openFleet finds the placement main, which is the operator's own ClickHouse or else the engine, which it starts.
 // Once main has been removed there is neither, and every placement has its address in the control database.
@@ -64,7 +68,18 @@ func (a *App) proveMain(ctx context.Context) error {
 	if a.Fleet.Main.URL == "" {
 		return nil
 	}
-	return a.Query.Ping(ctx, fleet.Main)
+	if a.Buffer == nil || a.Engine != nil {
+		return a.Query.Ping(ctx, fleet.Main)
+	}
+	// With Kafka, a server starts without it. The same proof then comes before the first read or write.
+	bounded, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+	err := a.Query.Ping(bounded, fleet.Main)
+	if ctx.Err() == nil && warehouse.Unreachable(err) {
+		a.Log.Error("warehouse.unreachable", "placement", fleet.Main, "error", err)
+		return nil
+	}
+	return err
 }
 
 // warehouseReady reports whether any placement answers. A load balancer that dropped every server

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"peerlens/internal/audit"
+	"peerlens/internal/buffer"
 	"peerlens/internal/fleet"
 	"peerlens/internal/journal"
 	"peerlens/internal/store"
@@ -59,6 +60,9 @@ func (s Source) take(ctx context.Context, dir string, m *Manifest) (err error) {
 		}
 	}
 	if err != nil {
+		return err
+	}
+	if err := buffer.Await(ctx, s.DB); err != nil {
 		return err
 	}
 	names, err := fleet.Names(ctx, s.DB)
@@ -158,7 +162,7 @@ func copyTables(ctx context.Context, dir string, site fleet.Site, cut warehouse.
 	return err
 }
 
-// detach takes out of the snapshot what speaks of things that the backup lacks: processes, the folder, rollups and databases.
+// detach takes out of the snapshot what speaks of things that the backup lacks: processes, the folder, rollups, databases and Kafka.
 func detach(ctx context.Context, snapshot *store.DB) error {
 	return snapshot.Tx(ctx, func(tx *store.Tx) error {
 		for _, statement := range []string{
@@ -173,6 +177,6 @@ func detach(ctx context.Context, snapshot *store.DB) error {
 				return err
 			}
 		}
-		return nil
+		return buffer.Detach(ctx, tx)
 	})
 }

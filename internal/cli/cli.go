@@ -27,6 +27,7 @@ type root struct {
 	accountCommands
 	placementCommands
 	clickhouseCommands
+	kafkaCommands
 	rebuildCommands
 	starCommands
 	lifecycleCommands

@@ -6,6 +6,8 @@ import (
 
 	"peerlens/auth"
 	"peerlens/exports/webhook"
+	"peerlens/ingest"
+	"peerlens/internal/buffer"
 	"peerlens/internal/privacy"
 	"peerlens/internal/rewrite"
 	"peerlens/internal/store"
@@ -13,6 +15,9 @@ import (
 
 // noticeLife is how long a notice that waits for a paused webhook keeps its subject's hashes.
 const noticeLife = 30 * 24 * time.Hour
+
+// awaitsBuffer is a receipt's detail while Kafka can still serve what was written to it before the erasure.
+const awaitsBuffer = "Waiting for the platform's Kafka buffer to delete its older records."
 
 // notice is what a partner needs to erase its own copies.
 type notice struct {
@@ -33,10 +38,19 @@ func (s *Service) finishErasures(ctx context.Context, projectID string, purged f
 		return err
 	}
 	for _, e := range erasures {
-		if purged(e.ReplacedParts.V) {
-			if err := s.DB.Tx(ctx, func(tx *store.Tx) error { return s.finish(ctx, tx, policy, e) }); err != nil {
-				return err
-			}
+		if !purged(e.ReplacedParts.V) {
+			continue
+		}
+		cleared, err := buffer.Cleared(ctx, s.DB, e.TenantID, e.CreatedAt.Time().Add(ingest.CommitBound))
+		switch {
+		case err != nil:
+		case cleared:
+			err = s.DB.Tx(ctx, func(tx *store.Tx) error { return s.finish(ctx, tx, policy, e) })
+		case e.Detail != awaitsBuffer:
+			_, err = s.DB.Exec(ctx, `UPDATE erasures SET detail = $2 WHERE id = $1 AND finished_at = 0`, e.ID, awaitsBuffer)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -47,6 +61,9 @@ func (s *Service) finish(ctx context.Context, tx *store.Tx, policy *privacy.Poli
 	ended, err := tx.Exec(ctx, `UPDATE erasures SET status = 'done', detail = '', work = '', replaced_parts = '[]', finished_at = $2
 		WHERE id = $1 AND finished_at = 0`, e.ID, store.At(tx.Now()))
 	if err != nil || ended == 0 {
+		return err
+	}
+	if _, err := tx.Exec(ctx, `DELETE FROM erased_sessions WHERE project_id = $1 AND erased_at = $2`, e.ProjectID, e.CreatedAt); err != nil {
 		return err
 	}
 	told := notice{ErasureID: e.ID, ProjectID: e.ProjectID, RequestedAt: e.CreatedAt}

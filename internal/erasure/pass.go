@@ -146,9 +146,16 @@ func (p *pass) edit(e *event.Event) (keep bool, err error) {
 // findSessions notes the sessions of each new erasure's actor, and gives them tombstones.
 func (p *pass) findSessions(ctx context.Context) error {
 	sessions, stored := map[*pending]map[string]bool{}, map[event.Hash]bool{}
+	noted, err := p.Policies.ErasedSessions(ctx, p.erasures[0].ProjectID)
+	if err != nil {
+		return err
+	}
 	for _, e := range p.erasures {
 		if e.Status == rewrite.Queued {
 			sessions[e] = map[string]bool{}
+			for _, id := range noted[e.CreatedAt] {
+				sessions[e][id] = true
+			}
 		}
 	}
 	if err := p.site.ScanSilver(ctx, p.plan(), func(e *event.Event) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"peerlens/ingest"
+	"peerlens/internal/buffer"
 	"peerlens/internal/fleet"
 	"peerlens/internal/store"
 )
@@ -118,6 +119,9 @@ func (s *Service) deleteRows(ctx context.Context, table, column, id string) erro
 
 // finishDeletion looks before it says done, and starts over if anything was written meanwhile.
 func (s *Service) finishDeletion(ctx context.Context, d Deletion) error {
+	if cleared, err := buffer.Cleared(ctx, s.DB, d.TenantID, d.RequestedAt.Time().Add(ingest.CommitBound)); err != nil || !cleared {
+		return err
+	}
 	waiting, holds := false, false
 	if err := s.Fleet.Each(ctx, func(placement string) error {
 		gone, err := s.gone(ctx, placement, d.ReplacedParts.V[placement])

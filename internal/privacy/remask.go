@@ -72,6 +72,17 @@ func (r *Remasker) Event(e *event.Event) (keep bool, err error) {
 	return !r.rejected, nil
 }
 
+// EventButID is Event for one that is acknowledged and not yet stored, and so cannot be refused.
+// It keeps its id whatever the rules say, since by that it is known as a repeat.
+func (r *Remasker) EventButID(e *event.Event) (keep bool) {
+	id := e.ID
+	keep, err := r.Event(e)
+	if err != nil {
+		e.ID, e.PolicyVersion, keep = id, r.version, true
+	}
+	return keep
+}
+
 func (r *Remasker) root(e *event.Event) storedPlace {
 	start := func(i int) track {
 		set := &r.sets[i]

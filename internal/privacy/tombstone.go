@@ -72,8 +72,8 @@ func Predates(e *event.Event, erasedAt int64) bool {
 }
 
 // Conform applies the policy's rotations and tombstones to events that are about to be stored.
-// A second call changes nothing.
-func (p *Policy) Conform(events []*event.Event) {
+// A second call changes nothing. It returns the sessions in which it met an erased actor, with the time of the erasure.
+func (p *Policy) Conform(events []*event.Event) (sessions map[string]int64) {
 	c := p.NewConformer()
 	// Actors go first, since their events tell whose sessions the others are in.
 	for _, withActor := range []bool{true, false} {
@@ -83,6 +83,7 @@ func (p *Policy) Conform(events []*event.Event) {
 			}
 		}
 	}
+	return c.sessions
 }
 
 // Conformer applies a policy's rotations and tombstones to one event after another. It is not safe for concurrent use.

@@ -7,7 +7,6 @@ import (
 	"peerlens/auth"
 	"peerlens/ingest"
 	"peerlens/internal/audit"
-	"peerlens/internal/privacy"
 	"peerlens/internal/problem"
 	"peerlens/internal/store"
 	"peerlens/internal/warehouse"
@@ -73,7 +72,7 @@ func (s *Service) draftRemask(ctx context.Context, p auth.Principal, project sto
 	if j.RangeFrom, j.RangeTo, err = during.parse(); err != nil {
 		return j, err
 	}
-	sets, err := s.ruleSets(ctx, j)
+	sets, err := s.Policies.RuleSets(ctx, j.ProjectID, j.PolicyVersion)
 	if err != nil {
 		return j, err
 	}
@@ -135,24 +134,11 @@ func (s *Service) planRemask(ctx context.Context, j Job, r warehouse.Rewrite) (w
 	if err != nil {
 		return r, err
 	}
-	sets, err := s.ruleSets(ctx, j)
+	sets, err := s.Policies.RuleSets(ctx, j.ProjectID, j.PolicyVersion)
 	if err != nil {
 		return r, err
 	}
 	remasker, err := policy.NewRemasker(j.PolicyVersion, sets)
 	r.PolicyBelow, r.Edit = j.PolicyVersion, remasker.Event
 	return r, err
-}
-
-// ruleSets returns the project's sets of rules up to the job's version, the oldest first.
-func (s *Service) ruleSets(ctx context.Context, j Job) (sets []privacy.RuleSet, err error) {
-	rows, err := store.All[struct {
-		PolicyVersion, CreatedAt int64
-		Rules                    store.JSON[[]privacy.Rule]
-	}](ctx, s.DB, `SELECT policy_version, created_at, rules FROM mask_rule_sets
-		WHERE project_id = $1 AND policy_version <= $2 ORDER BY policy_version`, j.ProjectID, j.PolicyVersion)
-	for _, row := range rows {
-		sets = append(sets, privacy.RuleSet{Version: row.PolicyVersion, Since: row.CreatedAt, Rules: row.Rules.V})
-	}
-	return sets, err
 }

@@ -35,12 +35,11 @@ func (w *Warehouse) AppendBronze(ctx context.Context, batches []Batch) error {
 		row.tenant.Append(b.TenantID)
 		row.project.Append(b.ProjectID)
 		row.received.Append(proto.DateTime64(b.ReceivedAt))
-		if err := withBlock(b.Events, func(block []byte) error {
-			row.events.AppendBytes(s2.Encode(nil, block)) //nolint:staticcheck // its successor takes no block over 8 MB
-			return nil
-		}); err != nil {
+		packed, err := Pack(b.Events)
+		if err != nil {
 			return err
 		}
+		row.events.AppendBytes(packed)
 	}
 	var input proto.Input
 	for _, col := range row.results() {
@@ -89,15 +88,31 @@ func (c *bronzeColumns) batch(i int) (Batch, error) {
 		ID: c.id.Row(i), Version: c.version.Row(i), TenantID: c.tenant.Row(i), ProjectID: c.project.Row(i),
 		ReceivedAt: int64(c.received.Row(i)),
 	}
-	block, err := s2.Decode(nil, c.events.RowBytes(i))
+	var err error
+	b.Events, err = Unpack(c.events.RowBytes(i))
+	return b, err
+}
+
+// Pack returns events as the one compressed value that bronze holds.
+func Pack(events []*event.Event) (packed []byte, err error) {
+	err = withBlock(events, func(block []byte) error {
+		packed = s2.Encode(nil, block) //nolint:staticcheck // its successor takes no block over 8 MB
+		return nil
+	})
+	return packed, err
+}
+
+// Unpack undoes Pack.
+func Unpack(packed []byte) (all []*event.Event, err error) {
+	block, err := s2.Decode(nil, packed)
 	if err != nil {
-		return b, err
+		return nil, err
 	}
 	err = decodeEvents(bytes.NewReader(block), plainRevision, func(events []event.Event) error {
 		for _, e := range events {
-			b.Events = append(b.Events, &e)
+			all = append(all, &e)
 		}
 		return nil
 	})
-	return b, err
+	return all, err
 }

@@ -69,7 +69,7 @@ func claim(ctx context.Context, db *store.DB, s state) (l *load, err error) {
 		l.batches, err = store.All[batch](ctx, db, selectUnloaded+`AND first_seq > $2 AND first_seq <= $3 ORDER BY first_seq`, l.placement, l.after, l.through)
 		return l, err
 	}
-	waiting, err := store.All[batch](ctx, db, selectUnloaded+`ORDER BY id LIMIT $2`, l.placement, maxLoadBatches)
+	waiting, err := store.All[batch](ctx, db, selectUnloaded+`AND buffer_records = 0 ORDER BY id LIMIT $2`, l.placement, maxLoadBatches)
 	if err != nil || len(waiting) == 0 {
 		return l, err
 	}

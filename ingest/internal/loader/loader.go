@@ -11,6 +11,8 @@
 // Steps 1 and 3 compare and swap loader_state, and the inserts carry deduplication tokens,
 // so a loader that stalled past its lease does no harm when it wakes.
 //
+// A batch that was committed to Kafka is not claimed until it has been moved to bronze, and holds up no other.
+//
 // Each placement is loaded by itself, under its own lease. All take their numbers from one counter.
 package loader
 
@@ -23,6 +25,7 @@ import (
 	"slices"
 	"time"
 
+	"peerlens/internal/buffer"
 	"peerlens/internal/event"
 	"peerlens/internal/fleet"
 	"peerlens/internal/levels"
@@ -49,6 +52,8 @@ type Loader struct {
 	Fresh Cache
 	// Levels, if set before the loader runs, is told how long each batch waited.
 	Levels *levels.Recorder
+	// Buffer is nil without Kafka.
+	Buffer *buffer.Buffer
 }
 
 // New returns a loader, which does nothing until it runs.

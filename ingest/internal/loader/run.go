@@ -32,6 +32,9 @@ func (l *Loader) Run(ctx context.Context) {
 					ctx, stop := context.WithCancel(ctx)
 					stops[name] = stop
 					running.Go(func() { l.db.Work(ctx, l.log, "loader."+name, l.job(name)) })
+					if l.Buffer != nil {
+						running.Go(func() { l.db.Work(ctx, l.log, "buffer."+name, l.unbufferJob(name)) })
+					}
 				}
 			}
 		}
