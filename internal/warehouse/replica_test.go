@@ -105,7 +105,7 @@ func TestReplicas(t *testing.T) {
 		require.ErrorContains(t, err, "needs replicated tables")
 		w := open(t, at("apart", true, one, two))
 		assert.Equal(t, "2", ask(t, w, "SELECT getSetting('insert_quorum')"))
-		require.ErrorContains(t, w.Migrate(ctx), "Keeper lists 1 replicas and the URL 2")
+		require.ErrorContains(t, w.Migrate(ctx), "have 1 replicas and the URL names 2")
 	})
 
 	t.Run("a host that is down stops a migration, and not a connection", func(t *testing.T) {

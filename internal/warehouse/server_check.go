@@ -138,7 +138,7 @@ func (w *Warehouse) checkReplicas(ctx context.Context, replicas []replica) error
 		hosts[name] = r.host
 		for _, count := range counts {
 			if count != uint64(len(w.replicas)) {
-				return w.blame(r, fmt.Errorf("Keeper lists %d replicas and the URL %d; name each in the URL, the others in alt_hosts", count, len(w.replicas)))
+				return w.blame(r, fmt.Errorf("the tables have %d replicas and the URL names %d; name each in the URL, the others in alt_hosts", count, len(w.replicas)))
 			}
 		}
 	}

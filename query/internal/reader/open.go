@@ -13,15 +13,15 @@ import (
 
 // Open connects, and fails unless the login is read-only and the row filter holds on each of warehouse.ReaderTables.
 func Open(ctx context.Context, endpoint warehouse.Endpoint, limits fleet.Limits) (*Reader, error) {
-	return openProven(ctx, endpoint, limits, (*Reader).proveRowFilter)
+	return openProven(ctx, endpoint, limits, proveRowFilter)
 }
 
 // OpenUnfiltered connects for staff's aggregates, and fails unless the login is read-only and sees every tenant's rows.
 func OpenUnfiltered(ctx context.Context, endpoint warehouse.Endpoint, limits fleet.Limits) (*Reader, error) {
-	return openProven(ctx, endpoint, limits, (*Reader).proveUnfiltered)
+	return openProven(ctx, endpoint, limits, proveUnfiltered)
 }
 
-type tableProof func(r *Reader, ctx context.Context, table string) error
+type tableProof func(ctx context.Context, r *Reader, table string) error
 
 // openProven tests each replica, since each has users of its own. One that is down now is never read from.
 func openProven(ctx context.Context, endpoint warehouse.Endpoint, limits fleet.Limits, proof tableProof) (*Reader, error) {
@@ -58,14 +58,14 @@ func prove(ctx context.Context, endpoint warehouse.Endpoint, proof tableProof) e
 		return errors.New("it is not read-only, and needs readonly = 2 in its profile")
 	}
 	for _, table := range warehouse.ReaderTables {
-		if err := proof(r, ctx, table); err != nil {
+		if err := proof(ctx, r, table); err != nil {
 			return fmt.Errorf("table %s: %w", table, err)
 		}
 	}
 	return nil
 }
 
-func (r *Reader) proveRowFilter(ctx context.Context, table string) error {
+func proveRowFilter(ctx context.Context, r *Reader, table string) error {
 	for tenant, want := range map[string]bool{warehouse.CanaryTenant: true, "not-" + warehouse.CanaryTenant: false, "": false} {
 		rows, err := r.countCanary(ctx, tenant, table)
 		if err != nil {
@@ -80,7 +80,7 @@ func (r *Reader) proveRowFilter(ctx context.Context, table string) error {
 }
 
 // proveUnfiltered guards against a row policy that would turn staff's aggregates into zeros.
-func (r *Reader) proveUnfiltered(ctx context.Context, table string) error {
+func proveUnfiltered(ctx context.Context, r *Reader, table string) error {
 	rows, err := r.countCanary(ctx, "", table)
 	if err == nil && rows == 0 {
 		return errors.New("a row policy hides rows from the login for staff's aggregates")
