@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"peerlens/internal/health"
+	"peerlens/internal/isolation"
 	"peerlens/internal/ledger"
 	"peerlens/internal/store"
 	"peerlens/web/ui"
@@ -39,6 +40,7 @@ func (c *Console) showStaffPipeline(r *request) error {
 	checks := []staffCheck{
 		staffPing(r.ctx, "Control database", c.Health.DB.Ping),
 		staffWarehouse(state.Placements),
+		staffIsolation(r.now, state.Isolation),
 		staffBacklog("Loader", r.now, state.OldestBatch, time.Minute, "Batches waiting: "+formatCount(state.Batches)),
 		staffRollups(r.now, state.Backlog),
 		staffBacklog("Rewrite jobs", r.now, state.OldestRewrite, 6*time.Hour, "Running: "+formatCount(state.Rewrites)),
@@ -66,6 +68,34 @@ func staffWarehouse(placements []health.Placement) staffCheck {
 		return staffCheck{"Warehouse", ui.Bad, "Not answering", "A test request failed at " + strings.Join(silent, ", ") + "."}
 	}
 	return staffCheck{"Warehouse", ui.Good, "Answering", "Every placement answered."}
+}
+
+// staffIsolation shows the worst of the placements' results.
+func staffIsolation(now time.Time, results []isolation.Result) staffCheck {
+	const part = "Tenant isolation"
+	var breached, undecided, unchecked []string
+	oldest := now
+	for _, r := range results {
+		switch {
+		case len(r.Breaches.V) > 0:
+			breached = append(breached, r.Placement+" ("+strings.Join(r.Breaches.V, ", ")+")")
+		case r.TriedAt == 0:
+			unchecked = append(unchecked, r.Placement)
+		case !r.Passed():
+			undecided = append(undecided, r.Placement)
+		case r.DecidedAt.Time().Before(oldest):
+			oldest = r.DecidedAt.Time()
+		}
+	}
+	switch {
+	case len(breached) > 0:
+		return staffCheck{part, ui.Bad, "Breached", "A canary tenant could read another's data at " + strings.Join(breached, ", ") + "."}
+	case len(undecided) > 0:
+		return staffCheck{part, ui.Warn, "Unknown", "The last check could not tell at " + strings.Join(undecided, ", ") + "."}
+	case len(unchecked) > 0:
+		return staffCheck{part, ui.Info, "Not checked yet", "The first check of " + strings.Join(unchecked, ", ") + " is due within a minute or two."}
+	}
+	return staffCheck{part, ui.Good, "Holds", "Canary tenants could not read each other. Checked " + ui.Ago(now.Sub(oldest)) + "."}
 }
 
 func staffPing(ctx context.Context, part string, ping func(context.Context) error) staffCheck {

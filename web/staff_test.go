@@ -69,6 +69,8 @@ func TestStaffPages(t *testing.T) {
 	assert.Contains(t, pipeline, "events that did not fail"+strings.Repeat(" 100% 0 of 11 failed", 3))
 	assert.Contains(t, pipeline, "endpoint accepted No data No data No data")
 	assert.Contains(t, pipeline, "main Answering Logical None 10 0")
+	require.NoError(t, s.Isolation().CheckDue(t.Context()))
+	assert.Contains(t, operator.get("/staff/pipeline").text(), "Tenant isolation Holds")
 	assert.Contains(t, operator.get("/staff/pipeline?download=levels").body, "24h,capture,11,0,1,")
 	assert.Contains(t, operator.get("/staff/pipeline?download=placements").body, "main,logical,,true,10,0")
 	assert.Contains(t, operator.get("/staff/tenants/"+n.TenantID).text(), "Placement main Isolation Logical: shared tables, under a row filter Region None")

@@ -7,6 +7,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/internal/audit"
+	"peerlens/internal/isolation"
 	"peerlens/internal/ledger"
 	"peerlens/internal/levels"
 	"peerlens/internal/store"
@@ -16,6 +17,8 @@ import (
 type Platform struct {
 	ServiceLevels []levels.Report `json:"service_levels"`
 	Placements    []Placement     `json:"placements"`
+	// Isolation is the latest result of the isolation check at each placement.
+	Isolation []isolation.Result `json:"isolation_checks"`
 	// Moves come oldest first.
 	Moves   []Move `json:"moves"`
 	Backlog `json:"backlog"`
@@ -76,6 +79,9 @@ func (s *Service) readPresent(ctx context.Context) (state Platform, err error) {
 		return state, err
 	}
 	if state.Moves, err = store.All[Move](ctx, s.DB, selectMoves+`ORDER BY m.started_at, m.tenant_id`); err != nil {
+		return state, err
+	}
+	if state.Isolation, err = isolation.Results(ctx, s.DB); err != nil {
 		return state, err
 	}
 	state.Placements, err = s.readPlacements(ctx)
