@@ -16,7 +16,7 @@ components:
   schemas:
     Pipeline:
       type: object
-      required: [service_levels, placements, moves, backlog, counters, hours]
+      required: [service_levels, placements, isolation_checks, moves, backlog, counters, hours]
       properties:
         service_levels:
           type: array

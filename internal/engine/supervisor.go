@@ -17,7 +17,7 @@ const (
 // startOrAttach returns once the engine answers: with the child if this
 // process got the lock, and with nil if another process runs it.
 func (e *Engine) startOrAttach(ctx context.Context, lock fileLock) (*child, error) {
-	for {
+	for tried, since := "", time.Now(); ; {
 		held, err := lock.try()
 		if err != nil {
 			return nil, err
@@ -31,6 +31,13 @@ func (e *Engine) startOrAttach(ctx context.Context, lock fileLock) (*child, erro
 		}
 		if err == nil || errors.Is(err, errRefused) {
 			return nil, err
+		}
+		// An owner replaces an engine that hangs well within this time, and withdraws its port first.
+		if addr != tried || addr == "" {
+			tried, since = addr, time.Now()
+		} else if time.Since(since) > time.Minute {
+			return nil, errors.New("another process runs this folder's engine, which cannot be reached from here; " +
+				"if that process is on another machine or in another container, both need --clickhouse")
 		}
 		if err := sleep(ctx, pollInterval); err != nil {
 			return nil, fmt.Errorf("wait for the process that holds %s: %w", lock.Name(), err)
