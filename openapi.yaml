@@ -2940,7 +2940,7 @@ components:
         last_error: {type: string}
     Pipeline:
       type: object
-      required: [service_levels, placements, moves, backlog, counters, hours]
+      required: [service_levels, placements, isolation_checks, moves, backlog, counters, hours]
       properties:
         service_levels:
           type: array
@@ -2948,6 +2948,17 @@ components:
         placements:
           type: array
           items: {$ref: "#/components/schemas/PlacementState"}
+        isolation_checks:
+          type: array
+          description: The latest result of the isolation check at each placement. A time is null if there has been no such check.
+          items:
+            type: object
+            required: [placement, breaches, decided_at, tried_at]
+            properties:
+              placement: {type: string}
+              breaches: {type: array, items: {type: string}, description: The attempts that got through at `decided_at`.}
+              decided_at: {type: string, format: date-time, nullable: true, description: The last check that could tell.}
+              tried_at: {type: string, format: date-time, nullable: true}
         moves:
           type: array
           description: Moves that have not ended, the oldest first.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"sync"
 	"time"
 
@@ -64,6 +65,9 @@ func (p *Pool[T]) Get(ctx context.Context, name string) (none T, err error) {
 }
 
 func unreachable(cause error) error {
+	if problem.From(cause).Status == http.StatusServiceUnavailable {
+		return cause
+	}
 	return problem.Unavailable(cause, "The warehouse cannot be opened right now.")
 }
 
