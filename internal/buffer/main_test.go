@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -105,14 +106,15 @@ func (w *world) topic() string {
 	return name
 }
 
-func (w *world) waiting() []buffer.Batch {
+// waiting and served go by tenant, since the isolation check sends events of its own.
+func (w *world) waiting(n apptest.Tenant) []buffer.Batch {
 	batches, err := buffer.Waiting(w.t.Context(), w.DB, "main", 1000)
 	require.NoError(w.t, err)
-	return batches
+	return slices.DeleteFunc(batches, func(b buffer.Batch) bool { return b.TenantID != n.TenantID })
 }
 
-// served returns the events that a consumer of the topic gets.
-func (w *world) served() (events []*event.Event) {
+// served returns a tenant's events that a consumer of the topic gets.
+func (w *world) served(n apptest.Tenant) (events []*event.Event) {
 	info := w.kafka.PartitionInfo(w.topic(), 0)
 	client, err := kgo.NewClient(kgo.SeedBrokers(w.kafka.ListenAddrs()...), kgo.ConsumeTopics(w.topic()))
 	require.NoError(w.t, err)
@@ -135,7 +137,7 @@ func (w *world) served() (events []*event.Event) {
 		require.NoError(w.t, err)
 		events = append(events, some...)
 	}
-	return events
+	return slices.DeleteFunc(events, func(e *event.Event) bool { return e.TenantID != n.TenantID })
 }
 
 func (w *world) ledger(n apptest.Tenant) ledger.Counts {

@@ -50,16 +50,18 @@ func TestEventsAreTakenWhileTheWarehouseIsDown(t *testing.T) {
 		large = append(large, views(1, JSON{"attributes": JSON{"a": noise(), "b": noise(), "c": noise()}})...)
 	}
 	post(t, n, large...)
-	require.Greater(t, w.waiting()[1].BufferRecords, int64(2), "the batch is over a broker's limit")
+	require.Greater(t, w.waiting(n)[1].BufferRecords, int64(2), "the batch is over a broker's limit")
 
 	w.Restart()
 	w.Call(t, http.MethodGet, "/readyz", "", nil).Expect(http.StatusOK)
 	post(t, n, personal...)
 	assert.EqualValues(t, 507, w.ledger(n).InFlight)
 	w.hurry("what is in bronze is deleted, and what waits is not", func() bool {
-		return w.kafka.PartitionInfo(w.topic(), 0).LogStartOffset == w.waiting()[0].BufferFirst
+		first, err := buffer.Waiting(t.Context(), w.DB, "main", 1)
+		require.NoError(t, err)
+		return w.kafka.PartitionInfo(w.topic(), 0).LogStartOffset == first[0].BufferFirst
 	})
-	served := w.served()
+	served := w.served(n)
 	require.Len(t, served, 507)
 	text, err := json.Marshal(served)
 	require.NoError(t, err)
@@ -123,11 +125,11 @@ func TestWaitingEventsFollowErasuresAndRules(t *testing.T) {
 	receipt := func() JSON { return n.Call(http.MethodGet, "/erasures/"+erasure, nil).JSON(http.StatusOK) }
 	w.hurry("the erasure waits for the topic", func() bool { return strings.Contains(fmt.Sprint(receipt()["detail"]), "Kafka") })
 	assert.Equal(t, "purging", receipt()["status"])
-	assert.GreaterOrEqual(t, len(w.served()), 5)
+	assert.GreaterOrEqual(t, len(w.served(n)), 5)
 	assert.NotContains(t, w.house.SQL(t, rows), "logged in", "only a buffered event tied that session to her")
 	w.kafka.noDeletes.Store(false)
 	w.hurry("the erasure ends", func() bool { return receipt()["status"] == "done" })
-	assert.Empty(t, w.served())
+	assert.Empty(t, w.served(n))
 
 	// Bronze holds what was loaded, under the same numbers.
 	before := w.house.SQL(t, rows)
@@ -153,7 +155,7 @@ func TestWaitingEventsFollowErasuresAndRules(t *testing.T) {
 	assert.Never(t, func() bool { return deletionIs(lifecycle.Done) }, 2*time.Second, 100*time.Millisecond)
 	w.kafka.noDeletes.Store(false)
 	w.hurry("the deletion ends", func() bool { return deletionIs(lifecycle.Done) })
-	assert.Empty(t, w.served())
+	assert.Empty(t, w.served(n))
 }
 
 func TestKafkaFails(t *testing.T) {
@@ -199,7 +201,7 @@ func TestKafkaFails(t *testing.T) {
 		gone := views(2)
 		post(t, n, gone...)
 		post(t, n, views(3)...)
-		require.NoError(t, w.kafka.DeleteRecords(w.topic(), 0, w.waiting()[1].BufferFirst))
+		require.NoError(t, w.kafka.DeleteRecords(w.topic(), 0, w.waiting(n)[1].BufferFirst))
 		w.house.Mend()
 		w.Drain(t)
 		assert.Equal(t, 3, n.Count())

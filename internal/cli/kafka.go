@@ -9,7 +9,7 @@ type kafkaCommands struct {
 }
 
 type kafkaRetireCommand struct {
-	Lost bool `help:"The cluster is gone for good. Count the events that wait there as lost, and forget its topics."`
+	Lost bool `env:"-" help:"The cluster is gone for good. Count the events that wait there as lost, and forget its topics."`
 }
 
 func (c *kafkaRetireCommand) Run(e *env) error {
