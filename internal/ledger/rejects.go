@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -39,9 +40,11 @@ func WriteRejects(ctx context.Context, tx *store.Tx, projectID string, counts ma
 	})
 	minute := store.At(tx.Now().Truncate(time.Minute))
 	for _, r := range reasons[:min(len(reasons), KeptRejects)] {
+		// The sentence is part of the key, and PostgreSQL refuses an index entry of over 2,704 bytes.
+		detail := fmt.Sprintf("%.500s", store.MendText(r.Detail))
 		if _, err := tx.Exec(ctx, `INSERT INTO recent_rejects (project_id, minute, code, detail, total) VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT (project_id, minute, code, detail) DO UPDATE SET total = recent_rejects.total + excluded.total`,
-			projectID, minute, r.Code, store.MendText(r.Detail), counts[r]); err != nil {
+			projectID, minute, r.Code, detail, counts[r]); err != nil {
 			return err
 		}
 	}
