@@ -42,8 +42,7 @@ func TestACommandUsesOnlyItsFoldersDatabase(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(second.Data, "master.key"), secret, 0o600))
 	refuses(second, "no installation", "audit", "verify", "--database", other)
-	assert.Contains(t, second.run("tenant", "list", "--database", url), "Acme")
-	refuses(second, "is on PostgreSQL", "tenant", "list")
+	refuses(second, "not the data folder", "tenant", "list", "--database", url)
 
 	stranger := unopened()
 	stranger.run("tenant", "create", "--name", "Other", "--plan", "free")

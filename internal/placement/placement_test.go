@@ -151,7 +151,7 @@ func TestOutgrowingTheEngine(t *testing.T) {
 		_, err := s.Backup(t.Context(), dir)
 		require.NoError(t, err)
 		restore := func(urls map[string]string) error {
-			o.Data, o.Tombstones = t.TempDir(), s.Journal.Path
+			o.Data, o.Tombstones, o.Database = t.TempDir(), s.Journal.Path, ""
 			_, err := app.Restore(t.Context(), o, app.Restoring{From: dir, Placements: urls})
 			return err
 		}
