@@ -51,11 +51,13 @@ type Extent struct {
 	actors []string
 }
 
-// Block is one or more rows, column by column. Texts is one of its columns, and Span a value's place there.
 type (
+	// Block is one or more rows, column by column.
 	Block = warehouse.Block
+	// Texts is one of a block's columns.
 	Texts = warehouse.Texts
-	Span  = warehouse.Span
+	// Span is a value's place in Texts.
+	Span = warehouse.Span
 )
 
 // BlockWriter takes rows a block at a time. It must copy what it keeps.

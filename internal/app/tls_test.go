@@ -68,7 +68,12 @@ func TestHTTPS(t *testing.T) {
 	}
 	roots := x509.NewCertPool()
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true, ForceAttemptHTTP2: true}
-	do := func(method, address, form string, header http.Header) (*http.Response, string) {
+	type answer struct {
+		Header  http.Header
+		Cookies []*http.Cookie
+		TLS     *tls.ConnectionState
+	}
+	do := func(method, address, form string, header http.Header) (answer, string) {
 		request, err := http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(form))
 		require.NoError(t, err)
 		request.Header = header.Clone()
@@ -78,18 +83,18 @@ func TestHTTPS(t *testing.T) {
 		defer func() { _ = response.Body.Close() }()
 		body, err := io.ReadAll(response.Body)
 		require.NoError(t, err)
-		return response, string(body)
+		return answer{response.Header, response.Cookies(), response.TLS}, string(body)
 	}
 	// expect signs in, and checks the cookies, HSTS and the links on a page.
 	expect := func(scheme string, server *app.Server, header http.Header) {
 		t.Helper()
 		response, _ := do(http.MethodPost, server.URL+"/login", url.Values{"email": {email}, "password": {password}}.Encode(), header)
-		require.Len(t, response.Cookies(), 2)
-		for _, cookie := range response.Cookies() {
+		require.Len(t, response.Cookies, 2)
+		for _, cookie := range response.Cookies {
 			assert.Equal(t, scheme == "https", cookie.Secure, cookie.Name)
 		}
 		assert.Equal(t, scheme == "https", response.Header.Get("Strict-Transport-Security") != "")
-		header.Set("Cookie", response.Cookies()[0].Name+"="+response.Cookies()[0].Value)
+		header.Set("Cookie", response.Cookies[0].Name+"="+response.Cookies[0].Value)
 		_, page := do(http.MethodGet, server.URL+"/audit", "", header)
 		_, host, _ := strings.Cut(server.URL, "://")
 		assert.Contains(t, page, scheme+"://"+host+"/v1/audit")

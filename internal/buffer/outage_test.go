@@ -104,7 +104,7 @@ func TestWaitingEventsFollowErasuresAndRules(t *testing.T) {
 
 	// The first try reaches bronze and is not recorded, and the second meets another rule.
 	var writes atomic.Int64
-	w.house.Refuse.Store(new(func(r *http.Request) bool {
+	w.house.Refuse.Store(new(func(r *http.Request) bool { //nolint:unparam // it only watches
 		if !strings.Contains(r.URL.Query().Get("query"), "INSERT INTO bronze") || writes.Add(1) > 1 {
 			return false
 		}

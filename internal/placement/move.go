@@ -62,7 +62,7 @@ func (s *Service) Start(ctx context.Context, p auth.Principal, m Moving) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.admit(ctx, s.DB, tenant, m); err != nil {
+	if err := s.admit(ctx, s.DB, tenant, m); err != nil {
 		return err
 	}
 	// Better to fail now than with the tenant stopped.
@@ -80,17 +80,17 @@ func (s *Service) Start(ctx context.Context, p auth.Principal, m Moving) error {
 }
 
 // admit checks that the tenant may go to the target.
-func (s *Service) admit(ctx context.Context, q store.Querier, tenant store.Tenant, m Moving) (fleet.Placement, error) {
+func (s *Service) admit(ctx context.Context, q store.Querier, tenant store.Tenant, m Moving) error {
 	target, err := fleet.Find(ctx, q, m.Target)
 	switch {
 	case err != nil:
-		return target, err
+		return err
 	case !target.Ready:
-		return target, problem.Conflict("not_ready", "The placement %s is not ready. Add it again.", target.Name)
+		return problem.Conflict("not_ready", "The placement %s is not ready. Add it again.", target.Name)
 	case tenant.Placement == target.Name:
-		return target, problem.Conflict("already_there", "The tenant is already in the placement %s.", target.Name)
+		return problem.Conflict("already_there", "The tenant is already in the placement %s.", target.Name)
 	case tenant.Region != "" && tenant.Region != target.Region && !m.LeaveRegion:
-		return target, problem.Conflict("region_pinned", "The tenant is pinned to the region %s, and the placement %s is not in it.", tenant.Region, target.Name)
+		return problem.Conflict("region_pinned", "The tenant is pinned to the region %s, and the placement %s is not in it.", tenant.Region, target.Name)
 	}
 	for _, c := range []struct {
 		query, detail string
@@ -106,20 +106,20 @@ func (s *Service) admit(ctx context.Context, q store.Querier, tenant store.Tenan
 	} {
 		found, err := store.Get[bool](ctx, q, `SELECT EXISTS (SELECT 1 FROM `+c.query+`)`, tenant.ID, tenant.Placement, target.Name)
 		if err != nil {
-			return target, err
+			return err
 		}
 		if found && c.applies {
-			return target, problem.Conflict("cannot_move", "%s", c.detail)
+			return problem.Conflict("cannot_move", "%s", c.detail)
 		}
 	}
 	if target.Isolation == fleet.Logical {
-		return target, nil
+		return nil
 	}
 	tenantPlan, err := s.Plans.Find(tenant.Plan)
 	if err != nil {
-		return target, err
+		return err
 	}
-	return target, tenantPlan.Require(plan.DedicatedPlacement)
+	return tenantPlan.Require(plan.DedicatedPlacement)
 }
 
 func (s *Service) begin(ctx context.Context, tx *store.Tx, tenant store.Tenant, m Moving) error {
@@ -134,7 +134,7 @@ func (s *Service) begin(ctx context.Context, tx *store.Tx, tenant store.Tenant, 
 	if stopped == 0 {
 		return problem.Conflict("cannot_move", "The tenant has just been moved or deleted, or is a canary.")
 	}
-	if _, err := s.admit(ctx, tx, tenant, m); err != nil {
+	if err := s.admit(ctx, tx, tenant, m); err != nil {
 		return err
 	}
 	_, err = tx.Exec(ctx, `INSERT INTO moves (tenant_id, source, target, stage, started_at) VALUES ($1, $2, $3, $4, $5)`,

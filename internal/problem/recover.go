@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 )
 
-// Recover, when deferred, turns a panic into the error at err. It is for work that others wait on,
+// Recover turns a panic into the error at err, when deferred. It is for work that others wait on,
 // or that has a goroutine of its own, where a fault would otherwise end the server.
 func Recover(err *error) {
 	if fault := recover(); fault != nil {

@@ -48,7 +48,7 @@ func (w *Window) takeShared(ctx context.Context, name string, now time.Time) (ti
 	}
 	oldest, err := store.Get[store.Time](ctx, w.DB,
 		`SELECT coalesce((SELECT (SELECT min(used)`+live+`) FROM rate_windows w WHERE name = $1), 0)`, name, since)
-	return max(time.Duration(oldest-since), 1) * time.Millisecond, err
+	return time.Duration(max(int64(oldest-since), 1)) * time.Millisecond, err
 }
 
 func (w *Window) takeOwn(key string, now time.Time) time.Duration {
