@@ -30,7 +30,7 @@ import (
 // Several processes may have the same one open.
 type App struct {
 	*Control
-	// Engine is nil with the operator's own ClickHouse.
+	// Engine is nil with --clickhouse, and once the placement main has been removed.
 	Engine    *engine.Engine
 	Fleet     *fleet.Fleet
 	Pipeline  *ingest.Pipeline

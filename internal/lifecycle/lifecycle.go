@@ -2,8 +2,8 @@
 //
 // Neither waits for the disk to hide anything: the query layer leaves out expired events, and a deletion removes
 // its project or tenant from the control database in the request itself. The rest is durable work in the background,
-// a Run or a Deletion, which is done once the warehouse's replaced parts have left the disk.
-// Each step is safe to repeat, and takes the lease that every change to stored events takes.
+// a Run or a Deletion, which is done once the replaced parts have left the disk. A Run is one placement's, and a
+// Deletion clears them all. Each step is safe to repeat, and takes the placement's lease for changes to stored events.
 package lifecycle
 
 import (
