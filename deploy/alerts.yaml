@@ -132,3 +132,23 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A change to stored events, such as re-masking, has been open for {{ $value | humanizeDuration }}."
+
+  # These have data only with --kafka.
+  - name: peerlens-kafka
+    rules:
+      - alert: PeerlensBufferLostEvents
+        expr: sum(increase(peerlens_buffer_lost_events_total[1h])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka lost acknowledged events. The log event buffer.batch.lost names the project.
+      - alert: PeerlensBufferWaiting
+        expr: max by (placement) (peerlens_buffered_age_seconds) > 600
+        labels: {severity: warning}
+        annotations:
+          summary: "Events have waited in Kafka for {{ $labels.placement }} for {{ $value | humanizeDuration }}, and its topic grows."
+      - alert: PeerlensBufferUnusable
+        expr: min by (placement) (peerlens_buffer_usable) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A server writes {{ $labels.placement }} without Kafka, so an outage of the warehouse would stop its ingest."

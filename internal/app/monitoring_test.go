@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"bytes"
 	"context"
 	"log/slog"
 	"maps"
@@ -210,6 +211,7 @@ func (m monitored) testTrouble(t *testing.T) {
 func (m monitored) testAlerts(t *testing.T) {
 	rules, err := os.ReadFile("../../deploy/alerts.yaml")
 	require.NoError(t, err)
+	rules, _, _ = bytes.Cut(rules, []byte("name: peerlens-kafka")) // package buffer tests those
 	uses := regexp.MustCompile(`(?:by \((\w+)\) [(\w]*?)?(peerlens_\w+)(?:\{(.*?)\})?`).FindAllStringSubmatch(string(rules), -1)
 	require.NotEmpty(t, uses)
 	exported := strings.Join(slices.Collect(maps.Keys(scrape(t, m.Server.Server))), "\n")
