@@ -19,6 +19,7 @@ type settings struct {
 	events      int
 	json, alone bool
 	profile     string
+	database    string
 	dir         string
 	// end is where the events' 30 days end, the same for both sides.
 	end time.Time
@@ -31,6 +32,7 @@ func main() {
 	flag.BoolVar(&s.json, "json", false, "print only the four ratios, as JSON")
 	flag.BoolVar(&s.alone, "alone", false, "leave out the baseline")
 	flag.StringVar(&s.profile, "metrics-listen", "", "address for the product's metrics and /debug/pprof/")
+	flag.StringVar(&s.database, "database", "", "an empty PostgreSQL database to use instead of SQLite")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, s)

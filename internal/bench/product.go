@@ -76,7 +76,7 @@ func newProduct(ctx context.Context, s settings) (p *product, err error) {
 	if err := free.Close(); err != nil {
 		return nil, err
 	}
-	if p.control, err = app.OpenControl(ctx, app.Options{Data: filepath.Join(s.dir, "data"), Now: time.Now, Log: slog.Default()}); err != nil {
+	if p.control, err = app.OpenControl(ctx, app.Options{Data: filepath.Join(s.dir, "data"), Database: s.database, Now: time.Now, Log: slog.Default()}); err != nil {
 		return nil, err
 	}
 	for i := range tenants {
@@ -89,9 +89,13 @@ func newProduct(ctx context.Context, s settings) (p *product, err error) {
 	return p, nil
 }
 
+func (p *product) command(ctx context.Context, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, p.program, append(args, "--data", p.control.Data, "--database", p.database, "--log-level", "warn")...)
+}
+
 // start returns once the server is ready.
 func (p *product) start(ctx context.Context) error {
-	p.process = exec.Command(p.program, "serve", "--data", p.control.Data, "--listen", p.address, "--metrics-listen", p.profile, "--log-level", "warn")
+	p.process = p.command(context.WithoutCancel(ctx), "serve", "--listen", p.address, "--metrics-listen", p.profile)
 	p.process.Stderr = os.Stderr
 	if err := p.process.Start(); err != nil {
 		return err

@@ -69,6 +69,8 @@ func printReport(out io.Writer, s settings, ours, bare results, x extras) error 
 	line("Rollups built, after the last event\t%s", x.rollups.Round(time.Second))
 	line("A small tenant's dashboard, alone\t%s", x.quiet)
 	line("The same, while the big one floods\t%s", x.flooded)
+	line("Small tenants' questions a second\t%.0f", x.questionsPerSecond)
+	line("The big tenant's pause for a move\t%s", x.move.Round(100*time.Millisecond))
 	line("Peak memory in ingest\t%s", x.ingestMemory)
 	line("Peak memory in questions and pulls\t%s", x.queryMemory)
 	line("Start-up, with the events stored\t%s", x.startUp.Round(time.Millisecond))
