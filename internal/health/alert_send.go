@@ -3,8 +3,6 @@ package health
 import (
 	"bytes"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +10,7 @@ import (
 	"time"
 
 	"peerlens/internal/outbound"
+	"peerlens/internal/signature"
 	"peerlens/internal/store"
 )
 
@@ -67,10 +66,8 @@ func (s *Service) Post(ctx context.Context, hook Webhook, body []byte) (failure 
 	if err != nil {
 		return "The URL is not valid."
 	}
-	now, mac := s.DB.Now().Unix(), hmac.New(sha256.New, []byte(hook.Secret))
-	_, _ = fmt.Fprintf(mac, "%d.%s", now, body)
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("X-Peerlens-Signature", fmt.Sprintf("t=%d,v1=%x", now, mac.Sum(nil)))
+	request.Header.Set(signature.Header, signature.Sign(hook.Secret, s.DB.Now(), body))
 	request.Close = true
 	response, err := s.Guard.Client(sendTimeout).Do(request)
 	if errors.Is(err, outbound.ErrNotAllowed) {
