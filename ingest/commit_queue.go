@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"peerlens/internal/sighting"
@@ -12,6 +13,8 @@ const (
 	commitTimeout = 12 * time.Second
 	// maxCommitBytes stops a commit from gathering more batches.
 	maxCommitBytes = 32 << 20
+	// maxQueueBytes keeps a placement that hangs from holding all the memory that requests may wait in.
+	maxQueueBytes = maxWaitingBytes / 2
 )
 
 // route is a way into a placement. The two ways have a queue each, so that batches which need the warehouse
@@ -27,6 +30,7 @@ type queue struct {
 	route
 	turn    chan struct{}
 	waiting chan *Batch
+	bytes   atomic.Int64
 	// watcher belongs to whoever has the turn.
 	watcher *sighting.Watcher
 }
@@ -34,7 +38,7 @@ type queue struct {
 func (p *Pipeline) queueOf(r route) *queue {
 	q, ok := p.queues.Load(r)
 	if !ok {
-		q, _ = p.queues.LoadOrStore(r, &queue{r, make(chan struct{}, 1), make(chan *Batch), sighting.NewWatcher()})
+		q, _ = p.queues.LoadOrStore(r, &queue{route: r, turn: make(chan struct{}, 1), waiting: make(chan *Batch), watcher: sighting.NewWatcher()})
 	}
 	return q.(*queue)
 }
@@ -43,6 +47,10 @@ func (p *Pipeline) queueOf(r route) *queue {
 func (p *Pipeline) enqueue(ctx context.Context, b *Batch) error {
 	// Kafka may be in any region. An import waits for the loader anyway, and its receipts need its rows to stay as they are.
 	q := p.queueOf(route{b.project.Placement, p.buffer != nil && b.project.Region == "" && !b.imported})
+	defer q.bytes.Add(-int64(b.bytes))
+	if q.bytes.Add(int64(b.bytes)) > maxQueueBytes && !b.imported {
+		return errBusy
+	}
 	select {
 	case q.waiting <- b:
 	case q.turn <- struct{}{}:

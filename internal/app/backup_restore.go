@@ -11,6 +11,7 @@ import (
 	"peerlens/auth"
 	"peerlens/internal/backup"
 	"peerlens/internal/journal"
+	"peerlens/internal/placement"
 	"peerlens/internal/secrets"
 	"peerlens/internal/store"
 )
@@ -141,6 +142,14 @@ func (a *App) replayJournal(ctx context.Context, done *Restored) error {
 		done.Replayed++
 		return errors.Join(a.Erasure.Replay(ctx, entry), a.Lifecycle.Replay(ctx, entry))
 	}); err != nil {
+		return err
+	}
+	// A move that the backup caught in its last stage would hold back its tenant's erasures.
+	moves, err := a.Placements().Moves(ctx)
+	for i := 0; err == nil && i < len(moves); i++ {
+		err = a.Placements().Await(ctx, moves[i].TenantID, func(placement.Move) {})
+	}
+	if err != nil {
 		return err
 	}
 	if err := a.Lifecycle.Settle(ctx); err != nil {

@@ -18,7 +18,7 @@ func (a *App) Star() *star.Service {
 func (c *Control) BIAccess() star.Access { return star.Access{Auth: c.Auth, Keys: c.Keys} }
 
 func (a *App) starJobs() []store.Job {
-	jobs := []store.Job{{Name: "star.sync", Every: 10 * time.Second, Run: a.Star().Sync}}
+	jobs := []store.Job{a.Fleet.Apart("star.sync", 10*time.Second, a.Star().SyncAt)}
 	if a.Engine != nil {
 		gateway := star.Gateway{Access: a.BIAccess(), Engine: a.Engine, EnginePassword: fleet.Password(a.Keys, engine.BIUser)}
 		jobs = append(jobs, store.Job{Name: "star.gateway", Every: time.Second, Run: gateway.Run})

@@ -68,13 +68,17 @@ func (a *App) proveMain(ctx context.Context) error {
 	if a.Fleet.Main.URL == "" {
 		return nil
 	}
-	if a.Buffer == nil || a.Engine != nil {
+	names, err := fleet.Names(ctx, a.DB)
+	if err != nil {
+		return err
+	}
+	if a.Buffer == nil && len(names) == 1 || a.Engine != nil {
 		return a.Query.Ping(ctx, fleet.Main)
 	}
-	// With Kafka, a server starts without it. The same proof then comes before the first read or write.
+	// With Kafka or other placements, a server starts without it. The same proof then comes before the first read or write.
 	bounded, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
-	err := a.Query.Ping(bounded, fleet.Main)
+	err = a.Query.Ping(bounded, fleet.Main)
 	if ctx.Err() == nil && warehouse.Unreachable(err) {
 		a.Log.Error("warehouse.unreachable", "placement", fleet.Main, "error", err)
 		return nil

@@ -75,11 +75,9 @@ func Release(ctx context.Context, tx *store.Tx, outcomes []Outcome) error {
 	return err
 }
 
-// Cleared reports whether Kafka can no longer serve anything of a tenant that was written to it before a time.
-// A tenant that has moved or is gone may have records in any topic.
-func Cleared(ctx context.Context, q store.Querier, tenantID string, before time.Time) (bool, error) {
-	return store.Get[bool](ctx, q, `SELECT NOT EXISTS (SELECT 1 FROM buffer_topics b WHERE cleared_at < $2
-		AND NOT EXISTS (SELECT 1 FROM tenants t WHERE t.id = $1 AND t.moves = 0 AND t.placement <> b.placement))`, tenantID, store.At(before))
+// Cleared reports whether Kafka can no longer serve what was written to it before a time, for one placement or, with "", for all.
+func Cleared(ctx context.Context, q store.Querier, placement string, before time.Time) (bool, error) {
+	return store.Get[bool](ctx, q, `SELECT NOT EXISTS (SELECT 1 FROM buffer_topics WHERE $1 IN ('', placement) AND cleared_at < $2)`, placement, store.At(before))
 }
 
 // InUse reports whether the installation has a topic.

@@ -239,7 +239,7 @@ func TestKafkaFails(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, 4, lost)
 		assert.EqualValues(t, 4, lostIn(n))
-		cleared, err := buffer.Cleared(t.Context(), w.DB, n.TenantID, w.clock.Now())
+		cleared, err := buffer.Cleared(t.Context(), w.DB, "main", w.clock.Now())
 		require.NoError(t, err)
 		assert.True(t, cleared)
 	})

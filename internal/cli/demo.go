@@ -38,8 +38,8 @@ Ask the API for the top searches:
 type demoCommand struct{ app.ServeOptions }
 
 func (c *demoCommand) Run(e *env, parsed *kong.Context) error {
-	if e.options.ClickHouse != "" {
-		return errors.New("the demo starts a ClickHouse of its own, so that invented events stay out of yours: leave out --clickhouse")
+	if o := e.options; o.ClickHouse != "" || o.Database != "" || len(o.Kafka) > 0 {
+		return errors.New("the demo has stores of its own, so that invented events stay out of yours: leave out --clickhouse, --database and --kafka")
 	}
 	farewell := "Ctrl-C stops it. Its data stays in " + e.options.Data + ", where `peerlens serve` can open it again."
 	if !chosen(parsed, "data") {

@@ -49,10 +49,10 @@ type Service struct {
 // Jobs returns the background work.
 func (s *Service) Jobs() []store.Job {
 	return []store.Job{
-		{Name: "erasure", Every: interval, Run: func(ctx context.Context) error {
-			_, err := s.advance(ctx)
+		s.Fleet.Apart("erasure", interval, func(ctx context.Context, placement string) error {
+			_, err := s.advance(ctx, placement)
 			return err
-		}},
+		}),
 		{Name: "erasure_notices", Every: 4 * interval, Run: s.blankNotices},
 	}
 }
@@ -60,18 +60,19 @@ func (s *Service) Jobs() []store.Job {
 // Settle runs all erasures and rotations to their end, alone or beside a server.
 func (s *Service) Settle(ctx context.Context) error {
 	for {
-		if busy, err := s.advance(ctx); err != nil || !busy {
+		if busy, err := s.advance(ctx, ""); err != nil || !busy {
 			return err
 		}
 		time.Sleep(interval)
 	}
 }
 
-// advance takes each project's work one step further, and reports whether there was any.
-func (s *Service) advance(ctx context.Context) (busy bool, err error) {
+// advance takes the work of each project at a placement, or with "" at any, one step further,
+// and reports whether there was any.
+func (s *Service) advance(ctx context.Context, placement string) (busy bool, err error) {
 	projects, err := store.All[store.Project](ctx, s.DB, store.SelectProjects+`WHERE p.id IN (SELECT project_id FROM erasures WHERE finished_at = 0
 		UNION SELECT project_id FROM rotations WHERE status <> 'done'
-		UNION SELECT project_id FROM bronze_sweeps WHERE due_at <= $1)`, store.At(s.DB.Now()))
+		UNION SELECT project_id FROM bronze_sweeps WHERE due_at <= $1) AND $2 IN ('', t.placement)`, store.At(s.DB.Now()), placement)
 	for _, project := range projects {
 		err = errors.Join(err, fleet.UnlessMoving(s.Fleet.ExclusivelyFor(ctx, project.TenantID, func(ctx context.Context, site fleet.Site) error {
 			return placed{s, site}.step(ctx, project.ID)

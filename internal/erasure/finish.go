@@ -28,7 +28,7 @@ type notice struct {
 	RequestedAt      store.Time `json:"requestedAt"`
 }
 
-func (s *Service) finishErasures(ctx context.Context, projectID string, purged func([]string) bool) error {
+func (s placed) finishErasures(ctx context.Context, projectID string, purged func([]string) bool) error {
 	erasures, err := s.pending(ctx, projectID, rewrite.Purging, rewrite.Purging)
 	if err != nil || len(erasures) == 0 {
 		return err
@@ -41,7 +41,7 @@ func (s *Service) finishErasures(ctx context.Context, projectID string, purged f
 		if !purged(e.ReplacedParts.V) {
 			continue
 		}
-		cleared, err := buffer.Cleared(ctx, s.DB, e.TenantID, e.CreatedAt.Time().Add(ingest.CommitBound))
+		cleared, err := buffer.Cleared(ctx, s.DB, s.site.Placement, e.CreatedAt.Time().Add(ingest.CommitBound))
 		switch {
 		case err != nil:
 		case cleared:

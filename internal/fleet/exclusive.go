@@ -51,12 +51,9 @@ func (f *Fleet) exclusively(ctx context.Context, placement, tenantID string, wor
 	if err := f.still(ctx, placement, tenantID); err != nil {
 		return err
 	}
-	site, err := f.Open(ctx, placement)
+	site, err := f.Reach(ctx, placement)
 	if err != nil {
 		return err
-	}
-	if err := site.Ping(ctx); err != nil {
-		return unreachable(err)
 	}
 	return f.Hold(ctx, []string{placement}, func(ctx context.Context) error {
 		if err := f.still(ctx, placement, tenantID); err != nil {

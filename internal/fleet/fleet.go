@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"peerlens/internal/secrets"
 	"peerlens/internal/store"
@@ -53,6 +54,22 @@ func (f *Fleet) Close() error { return f.writers.Close() }
 func (f *Fleet) Open(ctx context.Context, placement string) (Site, error) {
 	w, err := f.writers.Get(ctx, placement)
 	return Site{placement, w}, err
+}
+
+// reachTimeout is how long a placement has to answer Reach.
+const reachTimeout = 20 * time.Second
+
+// Reach is Open for work that also serves other placements. It fails soon if this one does not answer.
+func (f *Fleet) Reach(ctx context.Context, placement string) (Site, error) {
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	site, err := f.Open(ctx, placement)
+	if err == nil {
+		if err = site.Ping(ctx); err != nil {
+			err = unreachable(err)
+		}
+	}
+	return site, err
 }
 
 // OfTenant opens the placement that holds a tenant now.
@@ -103,7 +120,8 @@ func (f *Fleet) connect(ctx context.Context, p Placement, l Logins) (w *warehous
 		})
 	}
 	if err != nil {
-		return nil, errors.Join(err, w.Close())
+		database, _ := l.Writer.Database() // it has just been opened
+		return nil, errors.Join(fmt.Errorf("database %s: %w", database, err), w.Close())
 	}
 	return w, nil
 }

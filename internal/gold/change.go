@@ -45,21 +45,18 @@ func NoteStored(ctx context.Context, tx *store.Tx, events []*event.Event) error 
 	return nil
 }
 
-// narrow turns each project's range of changes into the days that did change.
-func (k Keeper) narrow(ctx context.Context) error {
-	if waiting, err := store.Get[int](ctx, k.DB, `SELECT count(*) FROM gold_changes`); err != nil || waiting == 0 {
+// narrow turns the range of changes of each of a placement's projects into the days that did change.
+func (k Keeper) narrow(ctx context.Context, placement string) error {
+	const placed = ` tenant_id IN (SELECT id FROM tenants WHERE placement = $1)`
+	if waiting, err := store.Get[int](ctx, k.DB, `SELECT count(*) FROM gold_changes WHERE`+placed, placement); err != nil || waiting == 0 {
 		return err
 	}
 	if _, err := k.DB.Exec(ctx, `UPDATE gold_changes SET taken = TRUE
-		WHERE NOT taken AND project_id NOT IN (SELECT project_id FROM gold_changes WHERE taken)`); err != nil {
+		WHERE NOT taken AND project_id NOT IN (SELECT project_id FROM gold_changes WHERE taken) AND`+placed, placement); err != nil {
 		return err
 	}
-	return k.Fleet.Each(ctx, func(placement string) error { return k.narrowAt(ctx, placement) })
-}
-
-func (k Keeper) narrowAt(ctx context.Context, placement string) error {
-	changes, err := store.All[change](ctx, k.DB, `SELECT project_id, tenant_id, first_day, last_day, first_seq, last_seq
-		FROM gold_changes c JOIN tenants t ON t.id = c.tenant_id WHERE taken AND t.placement = $1`, placement)
+	changes, err := store.All[change](ctx, k.DB,
+		`SELECT project_id, tenant_id, first_day, last_day, first_seq, last_seq FROM gold_changes WHERE taken AND`+placed, placement)
 	for some := range slices.Chunk(changes, 50) {
 		if err := k.narrowSome(ctx, some); err != nil {
 			return err

@@ -44,16 +44,14 @@ type Keeper struct {
 // Jobs keep gold current and tidy.
 func (k Keeper) Jobs() []store.Job {
 	return []store.Job{
-		{Name: "gold.narrow", Every: time.Second, Run: k.narrow},
-		{Name: "gold.build", Every: 500 * time.Millisecond, Run: k.buildDue},
-		{Name: "gold.sweep", Every: 5 * time.Minute, Run: func(ctx context.Context) error {
-			return k.Fleet.Each(ctx, func(placement string) error { return k.Sweep(ctx, placement) })
-		}},
+		k.Fleet.Apart("gold.narrow", time.Second, k.narrow),
+		k.Fleet.Apart("gold.build", 500*time.Millisecond, k.buildDue),
+		k.Fleet.Apart("gold.sweep", 5*time.Minute, k.Sweep),
 	}
 }
 
-// buildDue makes one build for each project that has days due, those that have waited longest first.
-func (k Keeper) buildDue(ctx context.Context) (failed error) {
+// buildDue makes one build for each project of a placement that has days due, those that have waited longest first.
+func (k Keeper) buildDue(ctx context.Context, placement string) (failed error) {
 	const due = `rest_until <= $1 AND (version > built_version AND (changed_at <= $2 OR stale_since <= $3) OR expires_at BETWEEN 1 AND $4)`
 	times := func() []any {
 		now := time.Now()
@@ -61,7 +59,8 @@ func (k Keeper) buildDue(ctx context.Context) (failed error) {
 	}
 	projects, err := store.All[string](ctx, k.DB, `SELECT project_id FROM (
 		SELECT * FROM gold_days WHERE version > built_version UNION ALL SELECT * FROM gold_days WHERE expires_at BETWEEN 1 AND $4
-		) AS stale WHERE `+due+` GROUP BY project_id ORDER BY min(stale_since) LIMIT 100`, times()...)
+		) AS stale WHERE `+due+` AND tenant_id IN (SELECT id FROM tenants WHERE placement = $5)
+		GROUP BY project_id ORDER BY min(stale_since) LIMIT 100`, append(times(), placement)...)
 	if err != nil {
 		return err
 	}
@@ -111,7 +110,7 @@ func (k Keeper) silverDays(ctx context.Context, s warehouse.Slice) ([]int64, err
 func (k Keeper) Settle(ctx context.Context) error {
 	// The first pass may only finish changes that were taken earlier.
 	for range 2 {
-		if err := k.narrow(ctx); err != nil {
+		if err := k.Fleet.Each(ctx, func(placement string) error { return k.narrow(ctx, placement) }); err != nil {
 			return err
 		}
 	}

@@ -60,8 +60,8 @@ var lately = query.Range{Period: "7d"}
 // feed sends a canary an event, unless one was stored in the last half day.
 func (s *Service) feed(ctx context.Context, c canary) error {
 	now := s.DB.Now()
-	fed, err := store.Get[bool](ctx, s.DB, `SELECT EXISTS (SELECT 1 FROM project_activity WHERE project_id = $1 AND stored_at BETWEEN $2 AND $3)`,
-		c.ID, store.At(now.Add(-12*time.Hour)), store.At(now))
+	fed, err := store.Get[bool](ctx, s.DB, `SELECT EXISTS (SELECT 1 FROM project_activity WHERE project_id = $1 AND stored_at BETWEEN $2 AND $3
+		AND stored_at >= (SELECT created_at FROM placements WHERE name = $4))`, c.ID, store.At(now.Add(-12*time.Hour)), store.At(now), c.Placement)
 	if err != nil || fed {
 		return err
 	}

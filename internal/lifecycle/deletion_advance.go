@@ -41,20 +41,30 @@ func (s *Service) advance(ctx context.Context, d Deletion) error {
 		// Requests that began before the deletion can still commit.
 		return nil
 	}
-	// A move may have left rows anywhere, so every placement is cleared.
-	replaced := map[string][]string{}
-	if err := s.Fleet.Each(ctx, func(placement string) error {
-		return s.Fleet.Exclusively(ctx, placement, func(ctx context.Context, site fleet.Site) (err error) {
-			replaced[placement], err = placed{s, site}.deleteData(ctx, d)
+	// A move may have left rows anywhere, so every placement is cleared. Those that are keep their entry while others wait.
+	replaced, status := d.ReplacedParts.V, Purging
+	cleared := len(replaced)
+	failure := s.Fleet.Each(ctx, func(placement string) error {
+		if _, done := replaced[placement]; done {
+			return nil
+		}
+		return s.Fleet.Exclusively(ctx, placement, func(ctx context.Context, site fleet.Site) error {
+			parts, err := placed{s, site}.deleteData(ctx, d)
+			if err == nil {
+				replaced[placement] = parts
+			}
 			return err
 		})
-	}); err != nil {
-		return fleet.UnlessMoving(err)
+	})
+	if failure != nil {
+		if status = Deleting; len(replaced) == cleared {
+			return fleet.UnlessMoving(failure)
+		}
 	}
 	// Another process may have taken this step meanwhile.
 	_, err := s.DB.Exec(ctx, `UPDATE deletions SET status = $2, replaced_parts = $3 WHERE id = $1 AND status = $4`,
-		d.ID, Purging, store.JSON[map[string][]string]{V: replaced}, Deleting)
-	return err
+		d.ID, status, d.ReplacedParts, Deleting)
+	return errors.Join(err, fleet.UnlessMoving(failure))
 }
 
 // deleteData returns the parts that must leave the placement's disk.
@@ -119,7 +129,7 @@ func (s *Service) deleteRows(ctx context.Context, table, column, id string) erro
 
 // finishDeletion looks before it says done, and starts over if anything was written meanwhile.
 func (s *Service) finishDeletion(ctx context.Context, d Deletion) error {
-	if cleared, err := buffer.Cleared(ctx, s.DB, d.TenantID, d.RequestedAt.Time().Add(ingest.CommitBound)); err != nil || !cleared {
+	if cleared, err := buffer.Cleared(ctx, s.DB, "", d.RequestedAt.Time().Add(ingest.CommitBound)); err != nil || !cleared {
 		return err
 	}
 	waiting, holds := false, false

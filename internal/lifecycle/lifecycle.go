@@ -55,7 +55,7 @@ const (
 func (s *Service) Jobs() []store.Job {
 	return []store.Job{
 		{Name: "lifecycle.delete", Every: 2 * time.Second, Run: s.advanceDeletions},
-		{Name: "lifecycle.expire", Every: 10 * time.Second, Run: s.expireWhenDue},
+		s.Fleet.Apart("lifecycle.expire", 10*time.Second, s.expireWhenDue),
 	}
 }
 
@@ -66,7 +66,8 @@ func (s *Service) Settle(ctx context.Context) error {
 		return err
 	}
 	for {
-		if err := errors.Join(s.advanceDeletions(ctx), s.finishRuns(ctx)); err != nil {
+		runs := s.Fleet.Each(ctx, func(placement string) error { return s.finishRuns(ctx, placement) })
+		if err := errors.Join(s.advanceDeletions(ctx), runs); err != nil {
 			return err
 		}
 		left, err := store.Get[int](ctx, s.DB, `SELECT (SELECT count(*) FROM deletions WHERE finished_at = 0)
@@ -104,7 +105,7 @@ func (s placed) loaded(ctx context.Context) (l warehouse.Loaded, err error) {
 
 // gone reports whether all of some replaced parts have left a placement's disk.
 func (s *Service) gone(ctx context.Context, placement string, parts []string) (bool, error) {
-	site, err := s.Fleet.Open(ctx, placement)
+	site, err := s.Fleet.Reach(ctx, placement)
 	if err != nil {
 		return false, err
 	}

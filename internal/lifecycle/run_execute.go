@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -103,14 +102,15 @@ func (s placed) expireDerived(ctx context.Context, r run) error {
 }
 
 // finishRuns ends the runs whose replaced parts have left the disk.
-func (s *Service) finishRuns(ctx context.Context) error {
-	runs, err := store.All[run](ctx, s.DB, selectRuns+`WHERE status = $1 ORDER BY number`, Purging)
+func (s *Service) finishRuns(ctx context.Context, placement string) error {
+	runs, err := store.All[run](ctx, s.DB, selectRuns+`WHERE status = $1 AND placement = $2 ORDER BY number`, Purging, placement)
 	for _, r := range runs {
-		gone, failed := s.gone(ctx, r.Placement, r.ReplacedParts.V)
-		if gone {
-			failed = s.finishRun(ctx, r)
+		if gone, err := s.gone(ctx, placement, r.ReplacedParts.V); err != nil || !gone {
+			return err
 		}
-		err = errors.Join(err, failed)
+		if err := s.finishRun(ctx, r); err != nil {
+			return err
+		}
 	}
 	return err
 }

@@ -56,14 +56,12 @@ func (s *Service) limits(ctx context.Context) (map[string]int, error) {
 	return limits, err
 }
 
-func (s *Service) expireWhenDue(ctx context.Context) error {
-	return errors.Join(s.Fleet.Each(ctx, func(placement string) error {
-		due, err := s.runDue(ctx, placement)
-		if err == nil && due {
-			err = fleet.UnlessMoving(s.expire(ctx, placement))
-		}
-		return err
-	}), s.finishRuns(ctx))
+func (s *Service) expireWhenDue(ctx context.Context, placement string) error {
+	due, err := s.runDue(ctx, placement)
+	if err == nil && due {
+		err = fleet.UnlessMoving(s.expire(ctx, placement))
+	}
+	return errors.Join(err, s.finishRuns(ctx, placement))
 }
 
 func (s *Service) runDue(ctx context.Context, placement string) (bool, error) {

@@ -40,7 +40,7 @@ func (s *Service) Add(ctx context.Context, p auth.Principal, n New) (fleet.Place
 		return at, err
 	}
 	if err := s.prepare(ctx, at.Name); err != nil {
-		return at, fmt.Errorf("the placement %s is listed but not ready; mend the cause and add it again, or remove it: %w", at.Name, err)
+		return at, fmt.Errorf("the placement %s is listed but not ready; mend the cause (drop its database, if that is left from an earlier placement) and add it again, or remove it: %w", at.Name, err)
 	}
 	if _, err := s.DB.Exec(ctx, `UPDATE placements SET ready = TRUE, takes_new = $2 WHERE name = $1`, at.Name, at.Isolation == fleet.Logical); err != nil {
 		return at, err

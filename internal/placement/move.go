@@ -96,7 +96,8 @@ func (s *Service) admit(ctx context.Context, q store.Querier, tenant store.Tenan
 		query, detail string
 		applies       bool
 	}{
-		{`moves WHERE tenant_id = $1 OR stage <> 'purging' AND (source IN ($2, $3) OR target IN ($2, $3))`,
+		{`moves WHERE tenant_id = $1 OR stage = 'copying' AND (source IN ($2, $3) OR target IN ($2, $3))
+			OR stage = 'cleaning' AND leftover IN ($2, $3)`,
 			"An earlier move of this tenant, or to or from one of the two placements, has not ended.", true},
 		// Its events are counted in the totals and still in silver, so the target would count them again.
 		{`retention_runs WHERE status IN ('counting', 'deleting') AND placement IN ($2, $3) AND $1 <> ''`,

@@ -8,6 +8,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/ingest"
+	"peerlens/internal/buffer"
 	"peerlens/internal/fleet"
 	"peerlens/internal/gold"
 	"peerlens/internal/store"
@@ -45,7 +46,7 @@ type try struct {
 // attempt runs a stage under the leases of some placements, having shut out every earlier attempt. See warehouse.Staging.
 func (s *Service) attempt(ctx context.Context, m Move, changed string, leased []string, stage func(context.Context, try) error) (err error) {
 	t := try{Move: m}
-	if t.site, err = s.Fleet.Open(ctx, changed); err != nil {
+	if t.site, err = s.Fleet.Reach(ctx, changed); err != nil {
 		return err
 	}
 	return s.Fleet.Hold(ctx, leased, func(ctx context.Context) (err error) {
@@ -106,7 +107,7 @@ func swap(ctx context.Context, q store.Querier, update string, args ...any) erro
 
 // copy starts from nothing, since an earlier attempt may have published some tables and not others.
 func (s *Service) copy(ctx context.Context, t try) error {
-	source, err := s.Fleet.Open(ctx, t.Source)
+	source, err := s.Fleet.Reach(ctx, t.Source)
 	if err != nil {
 		return err
 	}
@@ -179,10 +180,15 @@ func (s *Service) clean(ctx context.Context, t try) error {
 
 // finish looks before it says done, once the writes to bronze that began before the move must have landed.
 func (s *Service) finish(ctx context.Context, m Move) error {
-	if s.DB.Now().Before(m.StartedAt.Time().Add(ingest.CommitBound)) {
+	landed := m.StartedAt.Time().Add(ingest.CommitBound)
+	if s.DB.Now().Before(landed) {
 		return nil
 	}
-	site, err := s.Fleet.Open(ctx, m.Leftover)
+	// A later erasure looks only at the topic of the placement that the tenant is then in.
+	if cleared, err := buffer.Cleared(ctx, s.DB, m.Leftover, landed); err != nil || !cleared {
+		return err
+	}
+	site, err := s.Fleet.Reach(ctx, m.Leftover)
 	if err != nil {
 		return err
 	}

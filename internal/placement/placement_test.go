@@ -12,11 +12,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"peerlens/auth"
+	"peerlens/ingest"
 	"peerlens/internal/app"
 	"peerlens/internal/apptest"
 	"peerlens/internal/engine"
 	"peerlens/internal/fleet"
 	"peerlens/internal/placement"
+	"peerlens/internal/secrets"
 	"peerlens/internal/star"
 )
 
@@ -41,9 +43,60 @@ func TestAPlacementThatIsDownHoldsUpNoOther(t *testing.T) {
 	here.Call(http.MethodPost, "/erasures", JSON{"actor_id": "actor-0"}).Expect(http.StatusAccepted)
 	require.NoError(t, s.Erasure.Settle(t.Context()))
 
+	// Nor does one that hangs, with an erasure of its own waiting.
+	thaw := make(chan struct{})
+	shard.Refuse.Store(new(func(*http.Request) bool { <-thaw; return true }))
+	there.Call(http.MethodPost, "/erasures", JSON{"actor_id": "nobody"}).Expect(http.StatusAccepted)
+	erasure := here.Call(http.MethodPost, "/erasures", JSON{"actor_id": "actor-1"}).JSON(http.StatusAccepted)["id"].(string)
+	assert.Eventually(t, func() bool {
+		return here.Call(http.MethodGet, "/erasures/"+erasure, nil).JSON(http.StatusOK)["status"] == "done"
+	}, 2*time.Minute, 200*time.Millisecond)
+	close(thaw)
+
 	shard.Mend()
 	s.Drain(t)
 	assert.Equal(t, 5, there.Count())
+}
+
+func TestAServerStartsWhileMainIsDownIfThereAreOtherPlacements(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	keys, err := secrets.Open(filepath.Join(data, "master.key"))
+	require.NoError(t, err)
+	main := apptest.StartClickHouse(t, keys)
+	s := apptest.Start(t, func(s *apptest.Setup) { s.Data, s.ClickHouse = data, main.URL })
+	s.Tenant(t, "free")
+	s.AddShard(t, placement.New{Name: "two"})
+	there := s.Tenant(t, "free")
+	main.Cut()
+	s.Restart()
+	there.Send(searches(2, time.Now().Add(-time.Hour))...)
+	assert.Equal(t, 2, there.Count())
+}
+
+func TestABackupOfAMoveInItsLastStageIsRestored(t *testing.T) {
+	t.Parallel()
+	s, dir := apptest.Start(t), t.TempDir()
+	n := s.Tenant(t, "enterprise")
+	n.Send(searches(7, time.Now().Add(-time.Hour))...)
+	_, err := s.Placements().Add(t.Context(), auth.Command(), placement.New{Name: "own", On: fleet.Main})
+	require.NoError(t, err)
+	start(t, n, "own")
+	require.NoError(t, s.Placements().Await(t.Context(), n.TenantID, func(m placement.Move) {
+		if m.Stage == placement.Purging {
+			_, err = s.Backup(t.Context(), dir)
+			s.Clock.Advance(ingest.CommitBound)
+		}
+	}))
+	require.NoError(t, err)
+	n.Call(http.MethodPost, "/erasures", JSON{"actor_id": "actor-0"}).Expect(http.StatusAccepted)
+
+	o := s.Options
+	o.Data, o.Tombstones = t.TempDir(), s.Journal.Path
+	_, err = app.Restore(t.Context(), o, app.Restoring{From: dir})
+	require.NoError(t, err)
+	n.Server = apptest.Start(t, func(setup *apptest.Setup) { setup.Data = o.Data })
+	assert.Equal(t, []JSON{{"events": 7.0, "actors": 6.0}}, n.Rows(JSON{"metrics": []string{"events", "actors"}}))
 }
 
 func TestRules(t *testing.T) {

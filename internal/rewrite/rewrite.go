@@ -109,13 +109,14 @@ func (s *Service) plan(ctx context.Context, j Job) (warehouse.Rewrite, error) {
 
 // Jobs takes each unfinished job one step further, the oldest first.
 func (s *Service) Jobs() []store.Job {
-	return []store.Job{{Name: "rewrite", Every: interval, Run: func(ctx context.Context) error {
-		ids, err := store.All[string](ctx, s.DB, `SELECT id FROM rewrites WHERE finished_at = 0 ORDER BY created_at, id`)
+	return []store.Job{s.Fleet.Apart("rewrite", interval, func(ctx context.Context, placement string) error {
+		ids, err := store.All[string](ctx, s.DB, `SELECT r.id FROM rewrites r JOIN tenants t ON t.id = r.tenant_id
+			WHERE finished_at = 0 AND t.placement = $1 ORDER BY r.created_at, r.id`, placement)
 		for _, id := range ids {
 			err = errors.Join(err, s.advance(ctx, id))
 		}
 		return err
-	}}}
+	})}
 }
 
 // Await runs a job to its end, alone or beside a server, and shows it to watch after each step.

@@ -76,7 +76,7 @@ func (db *DB) workWhileHeld(ctx context.Context, log *slog.Logger, lease, holder
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	for _, job := range jobs {
-		running.Go(func() { job.repeat(ctx, log) })
+		running.Go(func() { job.Repeat(ctx, log) })
 	}
 	for pause(ctx, leaseTerm/4, nil) && db.hold(ctx, lease, holder) {
 		continue
@@ -115,7 +115,8 @@ func (db *DB) changeLease(ctx context.Context, statement string, args ...any) (i
 	return exec(ctx, db.pool, statement, args)
 }
 
-func (j Job) repeat(ctx context.Context, log *slog.Logger) {
+// Repeat makes passes until ctx ends, and logs those that fail. The caller holds any lease that the job needs.
+func (j Job) Repeat(ctx context.Context, log *slog.Logger) {
 	for ctx.Err() == nil {
 		if err := j.pass(ctx); err != nil && ctx.Err() == nil {
 			failedPasses.WithLabelValues(j.Name).Inc()

@@ -3,11 +3,9 @@ package loader
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
-	"peerlens/internal/fleet"
 	"peerlens/internal/store"
 )
 
@@ -16,33 +14,14 @@ const maxStall = 2*loadTimeout + time.Minute
 
 // Run loads each placement whenever this process holds its lease, until ctx ends.
 func (l *Loader) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	defer running.Wait()
-	stops := map[string]context.CancelFunc{}
-	for ctx.Err() == nil {
-		if names, err := fleet.Names(ctx, l.db); err == nil { // else the loaders report the control database's fault
-			for name, stop := range stops {
-				if !slices.Contains(names, name) {
-					stop()
-					delete(stops, name)
-				}
-			}
-			for _, name := range names {
-				if stops[name] == nil {
-					ctx, stop := context.WithCancel(ctx)
-					stops[name] = stop
-					running.Go(func() { l.db.Work(ctx, l.log, "loader."+name, l.job(name)) })
-					if l.Buffer != nil {
-						running.Go(func() { l.db.Work(ctx, l.log, "buffer."+name, l.unbufferJob(name)) })
-					}
-				}
-			}
+	l.fleet.Follow(ctx, func(ctx context.Context, placement string) {
+		var running sync.WaitGroup
+		if l.Buffer != nil {
+			running.Go(func() { l.db.Work(ctx, l.log, "buffer."+placement, l.unbufferJob(placement)) })
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
-	}
+		l.db.Work(ctx, l.log, "loader."+placement, l.job(placement))
+		running.Wait()
+	})
 }
 
 // Wait returns once every batch that was committed to a placement before the call is in silver, whichever process loads it.
