@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -22,6 +23,7 @@ const (
 	// maxWaitingBytes bounds the memory of all requests that are being read or wait for their commit.
 	// One tenant can take half of it.
 	maxWaitingBytes = 192 << 20
+	maxWastedBytes  = maxWaitingBytes / 3
 	// maxSpareBytes bounds the buffer that a request inherits from an earlier one. A loan covers only the bytes
 	// that have arrived, so a client that sends nothing could otherwise sit on megabytes.
 	maxSpareBytes = 512 << 10
@@ -38,6 +40,8 @@ type budget struct {
 	mu       sync.Mutex
 	total    int
 	byTenant map[string]int
+	// wasted is what refused requests have left for the collector since it was last run for them.
+	wasted int
 }
 
 // loan is one request's share of a budget. Requests whose tenant is not known yet share the tenant "".
@@ -69,6 +73,22 @@ func (l *loan) repay() {
 	b.total -= l.bytes
 	if l.bytes > 0 {
 		b.byTenant[l.tenantID] -= l.bytes
+	}
+}
+
+// collect runs the collector once refused requests have left maxWastedBytes of garbage. Otherwise a crowd in an outage,
+// whose loans are repaid as fast as they are refused, would take the heap to twice its peak before each collection.
+func (l *loan) collect() {
+	b := l.budget
+	b.mu.Lock()
+	b.wasted += l.bytes
+	due := b.wasted > maxWastedBytes
+	if due {
+		b.wasted = 0
+	}
+	b.mu.Unlock()
+	if due {
+		runtime.GC()
 	}
 }
 

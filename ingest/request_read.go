@@ -30,6 +30,9 @@ func (s *Server) newRequest(c echo.Context) *request {
 }
 
 func (in *request) release() {
+	if !in.c.Response().Committed { // a refusal is written later
+		in.loan.collect()
+	}
 	in.loan.repay()
 	bodies.Put(in.body)
 }
