@@ -215,9 +215,7 @@ func (m *mixed) judge() Verdict {
 
 // store puts the events into the inbox, but for those that go to their placement at once. known is the directory's number.
 func (m *mixed) store(ctx context.Context, known int64) error {
-	buffer := borrow(len(m.rows))
-	defer recycle(buffer)
-	d, direct := &deposit{spare: buffer.AvailableBuffer(), known: known, portions: m.portions, received: m.received, strays: m.strays, done: make(chan error, 1)}, map[*portion]*Batch{}
+	d, direct := &deposit{rowBytes: len(m.rows), known: known, portions: m.portions, received: m.received, strays: m.strays, done: make(chan error, 1)}, map[*portion]*Batch{}
 	for _, e := range m.entries {
 		switch {
 		case e.to == nil:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unique"
 
 	"github.com/valyala/fastjson"
 
@@ -38,6 +39,12 @@ type target struct {
 	policy atomic.Pointer[privacy.Policy]
 	// credit is how many more events its tenant's limits have allowed, until the Unix millisecond creditEnds.
 	credit, creditEnds atomic.Int64
+}
+
+func newTarget(p store.Project) *target {
+	// Each event's placement is compared with others', which takes no reading when they share their bytes.
+	p.Placement = unique.Make(p.Placement).Value()
+	return &target{Project: p}
 }
 
 type tenantChange struct {
@@ -80,7 +87,7 @@ func (d *directory) readAll(ctx context.Context, db *store.DB) error {
 	}
 	byName := map[string][]*target{}
 	for _, p := range projects {
-		if byName[p.TenantID] = append(byName[p.TenantID], &target{Project: p}); p.ExternalID != "" {
+		if byName[p.TenantID] = append(byName[p.TenantID], newTarget(p)); p.ExternalID != "" {
 			byName[p.ExternalID] = byName[p.TenantID]
 		}
 	}
@@ -106,7 +113,7 @@ func (d *directory) read(ctx context.Context, db *store.DB, tenantID string) err
 	}
 	var targets []*target
 	for _, p := range projects {
-		targets = append(targets, &target{Project: p})
+		targets = append(targets, newTarget(p))
 		if d.byName[tenantID] = targets; p.ExternalID != "" {
 			d.byName[p.ExternalID] = targets
 		}

@@ -48,6 +48,9 @@ func (p *Pipeline) sortJob(placement string) jobs.Job {
 		} else {
 			most = min(2*most, fullPassBytes)
 		}
+		if err == nil && sizeOf(parcels) >= fullPassBytes/8 {
+			err = p.db.Settle(ctx)
+		}
 		due = time.Now().Add(min(time.Duration(projects)*restPerProject, longestRest))
 		return store.UnlessOvertaken(p.placements.Suspect(ctx, placement, err))
 	}}
@@ -147,16 +150,27 @@ func (s *sorting) readPlans(ctx context.Context, after store.Time) error {
 	return err
 }
 
-func (s *sorting) add(ctx context.Context, id string) error {
-	p, err := store.Get[parcel](ctx, s.db, `SELECT received_at, notes, packed FROM inbox WHERE id = $1`, id)
+// open returns a parcel of the inbox with its rows.
+func (p *Pipeline) open(ctx context.Context, id string) (*parcel, error) {
+	if held := p.deposited.Take(id); held != nil {
+		return held, nil
+	}
+	stored, err := store.Get[parcel](ctx, p.db, `SELECT received_at, notes, packed FROM inbox WHERE id = $1`, id)
 	if errors.Is(err, sql.ErrNoRows) {
-		return store.ErrOvertaken
-	} else if err != nil {
+		return nil, store.ErrOvertaken
+	} else if err == nil {
+		stored.rows, err = s2.Decode(nil, stored.Packed)
+	}
+	return &stored, err
+}
+
+func (s *sorting) add(ctx context.Context, id string) error {
+	p, err := s.open(ctx, id)
+	if err != nil {
 		return err
 	}
-	block, err := s2.Decode(nil, p.Packed)
-	// Nothing writes to the block again.
-	for rows := unsafe.String(unsafe.SliceData(block), len(block)); err == nil && rows != ""; {
+	// Nothing writes to the rows again.
+	for rows := unsafe.String(unsafe.SliceData(p.rows), len(p.rows)); err == nil && rows != ""; {
 		var row, projectID, tenantID string
 		if row, projectID, tenantID, rows, err = cutRow(rows); err == nil {
 			to := s.pileFor(tenantID, projectID, p.ReceivedAt)

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -30,8 +31,9 @@ type parcel struct {
 	ReceivedAt    store.Time
 	Events, Bytes int
 	Notes         store.JSON[map[string]*remark]
-	// Packed is the events' rows. It is compressed once they are all there.
+	// Packed is rows, compressed.
 	Packed []byte
+	rows   []byte
 }
 
 // remark is what the ledger counts for a project besides its accepted events.
@@ -49,30 +51,32 @@ type deposit struct {
 	received store.Time
 	portions []portion
 	parcels  []*parcel
-	// spare is room for the rows of the first parcel, which mostly has them all.
-	spare  []byte
-	strays map[privacy.Reject]int64
-	done   chan error
+	// rowBytes is the size of all rows, most of which go to the first parcel as a rule.
+	rowBytes int
+	strays   map[privacy.Reject]int64
+	done     chan error
 }
 
-func (d *deposit) size() (bytes int) {
-	for _, p := range d.parcels {
-		bytes += p.Bytes
+func (d *deposit) size() int { return sizeOf(d.parcels) }
+
+func sizeOf(parcels []*parcel) (size int) {
+	for _, p := range parcels {
+		size += p.Bytes
 	}
-	return bytes
+	return size
 }
 
 func (d *deposit) add(e entry, row []byte) {
 	project := e.to.project
 	at := slices.IndexFunc(d.parcels, func(p *parcel) bool { return p.Placement == project.Placement })
 	if at < 0 {
-		at, d.parcels = len(d.parcels), append(d.parcels, &parcel{Placement: project.Placement, ReceivedAt: d.received})
-		d.parcels[at].Notes.V, d.parcels[at].Packed = map[string]*remark{}, d.spare
-		d.spare = nil
+		at, d.parcels = len(d.parcels), append(d.parcels, &parcel{ID: timedID(), Placement: project.Placement, ReceivedAt: d.received})
+		d.parcels[at].Notes.V, d.parcels[at].rows = map[string]*remark{}, make([]byte, 0, d.rowBytes)
+		d.rowBytes = 0
 	}
 	p := d.parcels[at]
 	if e.reject == nil {
-		if p.Packed, p.Events, p.Bytes = append(p.Packed, row...), p.Events+1, p.Bytes+len(row)+eventOverhead; e.to.removed == nil {
+		if p.rows, p.Events, p.Bytes = append(p.rows, row...), p.Events+1, p.Bytes+len(row)+eventOverhead; e.to.removed == nil {
 			return
 		}
 	}
@@ -117,7 +121,10 @@ func (p *Pipeline) deposit(ctx context.Context, d *deposit) error {
 		return nil
 	}
 	for _, parcel := range d.parcels {
-		parcel.Packed = s2.Encode(nil, parcel.Packed) //nolint:staticcheck // its successor takes no block over 8 MB
+		buffer := borrow(s2.MaxEncodedLen(len(parcel.rows)))
+		parcel.Packed = bytes.Clone(s2.Encode(buffer.AvailableBuffer(), parcel.rows)) //nolint:staticcheck // its successor takes no block over 8 MB
+		recycle(buffer)
+		p.deposited.Put(parcel.ID, parcel, cap(parcel.rows)+len(parcel.Packed))
 	}
 	if err := p.deposits.join(ctx, d, p.writeDeposits); err != nil {
 		return err
@@ -183,7 +190,7 @@ func (d *deposit) requirePlaced(ctx context.Context, tx *store.Tx) error {
 func (p *Pipeline) insert(ctx context.Context, tx *store.Tx, d *deposit) error {
 	for _, parcel := range d.parcels {
 		if err := tx.Put(ctx, `INSERT INTO inbox (id, placement, received_at, events, bytes, notes, packed) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-			timedID(), parcel.Placement, parcel.ReceivedAt, parcel.Events, parcel.Bytes, parcel.Notes, parcel.Packed); err != nil {
+			parcel.ID, parcel.Placement, parcel.ReceivedAt, parcel.Events, parcel.Bytes, parcel.Notes, parcel.Packed); err != nil {
 			return err
 		}
 	}

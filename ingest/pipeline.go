@@ -46,6 +46,8 @@ type Pipeline struct {
 	queues     sync.Map // route → *queue
 	directory  directory
 	deposits   line[*deposit]
+	// deposited has the parcels that this process has just put into the inbox, with their rows not compressed.
+	deposited loader.Cache[*parcel]
 }
 
 // NewPipeline returns a pipeline that takes batches. They are loaded while some process calls Run.

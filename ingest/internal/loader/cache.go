@@ -3,53 +3,50 @@ package loader
 import (
 	"sync"
 	"time"
-
-	"peerlens/internal/core/event"
 )
 
 const (
 	maxCachedBytes = 256 << 20
-	// maxCachedAge clears out batches that another process has loaded.
+	// maxCachedAge clears out what another process has taken up.
 	maxCachedAge = 5 * time.Second
 )
 
-// Cache saves the loader from reading back what this process has just written to bronze.
-// It may lose any batch. The zero Cache is ready.
-type Cache struct {
-	mu      sync.Mutex
-	batches map[string]cached
-	bytes   int
+// Cache saves a job from reading back what this process has just written. It may lose any value. The zero Cache is ready.
+type Cache[T any] struct {
+	mu     sync.Mutex
+	values map[string]cached[T]
+	bytes  int
 }
 
-type cached struct {
-	events []*event.Event
+type cached[T any] struct {
+	value  T
 	bytes  int
 	expiry *time.Timer
 }
 
-// Put offers a batch that takes about so many bytes of memory. The events then belong to the loader.
-func (c *Cache) Put(id string, events []*event.Event, bytes int) {
+// Put offers a value that takes about so many bytes of memory. It then belongs to whoever takes it.
+func (c *Cache[T]) Put(id string, value T, bytes int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.bytes+bytes > maxCachedBytes {
 		return
 	}
-	if c.batches == nil {
-		c.batches = map[string]cached{}
+	if c.values == nil {
+		c.values = map[string]cached[T]{}
 	}
-	c.batches[id] = cached{events, bytes, time.AfterFunc(maxCachedAge, func() { c.take(id) })}
+	c.values[id] = cached[T]{value, bytes, time.AfterFunc(maxCachedAge, func() { c.Take(id) })}
 	c.bytes += bytes
 }
 
-// take removes and returns a batch's events, or nil.
-func (c *Cache) take(id string) []*event.Event {
+// Take removes and returns a value, or returns the zero value.
+func (c *Cache[T]) Take(id string) T {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	b, ok := c.batches[id]
+	held, ok := c.values[id]
 	if ok {
-		b.expiry.Stop()
-		delete(c.batches, id)
-		c.bytes -= b.bytes
+		held.expiry.Stop()
+		delete(c.values, id)
+		c.bytes -= held.bytes
 	}
-	return b.events
+	return held.value
 }

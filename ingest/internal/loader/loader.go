@@ -49,7 +49,7 @@ type Loader struct {
 	log      *slog.Logger
 	keys     *privacy.RepeatKeys
 	// Fresh holds batches that this process has just committed.
-	Fresh Cache
+	Fresh Cache[[]*event.Event]
 	// Levels, if set before the loader runs, is told how long each batch waited.
 	Levels *slo.Recorder
 	// Loaded, if set before the loader runs, is given the events of each load just before reads begin to count them.
@@ -145,7 +145,7 @@ func (l lane) read(ctx context.Context, load *load) ([]*event.Event, error) {
 	held := map[string][]*event.Event{}
 	var absent []string
 	for _, b := range load.batches {
-		if held[b.ID] = l.Fresh.take(b.ID); held[b.ID] == nil {
+		if held[b.ID] = l.Fresh.Take(b.ID); held[b.ID] == nil {
 			absent = append(absent, b.ID)
 		}
 	}

@@ -14,41 +14,63 @@ func (db *DB) Scrub(ctx context.Context) error {
 	if db.Postgres() {
 		return cmp.Or(db.rewriteTable(ctx, "review_items"), db.rewriteTable(ctx, "inbox"))
 	}
-	// One try waits for readers only briefly, since it holds up the writers.
-	for range 50 {
-		if busy, err := db.emptyLog(ctx); err != nil || !busy {
-			return err
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
-	return problem.Unavailable(nil, "A long read of the control database keeps its log from being emptied.")
+	return outwaitReaders(ctx, "its log from being emptied", func() (bool, error) {
+		busy, err := db.checkpointInTurn(ctx, "TRUNCATE")
+		return !busy, err
+	})
 }
 
-func (db *DB) emptyLog(ctx context.Context) (busy bool, err error) {
+// Settle copies SQLite's log to its file, mostly while others go on writing. Whoever has just written much calls it,
+// since otherwise some later commit does that work, and every writer waits for it.
+func (db *DB) Settle(ctx context.Context) error {
+	if db.Postgres() {
+		return nil
+	}
+	if _, err := db.pool.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`); err != nil {
+		return err
+	}
+	// The log starts over only once all of it has been copied.
+	_, err := db.checkpointInTurn(ctx, "PASSIVE")
+	return err
+}
+
+func (db *DB) checkpointInTurn(ctx context.Context, mode string) (busy bool, err error) {
 	if err := db.takeTurn(ctx); err != nil {
 		return false, err
 	}
 	defer func() { <-db.turn }()
 	var pages, moved int
-	err = db.writers.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &pages, &moved)
+	err = db.writers.QueryRowContext(ctx, `PRAGMA wal_checkpoint(`+mode+`)`).Scan(&busy, &pages, &moved)
 	return busy, err
 }
 
-// rewriteTable gives a table of PostgreSQL's a new file. It tries again rather than wait for the lock, which would hold up the table's writers.
+// rewriteTable gives a table of PostgreSQL's a new file.
 func (db *DB) rewriteTable(ctx context.Context, table string) error {
 	const file = `SELECT CAST(pg_relation_filenode(to_regclass($1)) AS BIGINT)`
 	before, err := Get[int64](ctx, db, file, table)
-	for range 50 {
-		if err == nil {
-			_, err = db.pool.ExecContext(ctx, `VACUUM (FULL, SKIP_LOCKED) `+table)
-		}
-		if err != nil {
-			return err
-		}
-		if now, err := Get[int64](ctx, db, file, table); err != nil || now != before {
-			return err
-		}
-		time.Sleep(20 * time.Millisecond)
+	if err != nil {
+		return err
 	}
-	return problem.Unavailable(nil, "A long read of the control database keeps the table %s from being rewritten.", table)
+	return outwaitReaders(ctx, "the table "+table+" from being rewritten", func() (bool, error) {
+		if _, err := db.pool.ExecContext(ctx, `VACUUM (FULL, SKIP_LOCKED) `+table); err != nil {
+			return false, err
+		}
+		now, err := Get[int64](ctx, db, file, table)
+		return now != before, err
+	})
+}
+
+// outwaitReaders repeats a try that waits for readers only briefly, since it holds up the writers meanwhile.
+func outwaitReaders(ctx context.Context, kept string, try func() (done bool, err error)) error {
+	for range 50 {
+		if done, err := try(); err != nil || done {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return problem.Unavailable(nil, "A long read of the control database keeps %s.", kept)
 }

@@ -83,8 +83,8 @@ func sqliteDSN(path string, wait time.Duration, synchronous string) string {
 	options := url.Values{"_txlock": {"immediate"}, "_pragma": {
 		fmt.Sprintf("busy_timeout(%d)", wait.Milliseconds()),
 		"journal_mode(WAL)", "synchronous(" + synchronous + ")", "foreign_keys(1)", "secure_delete(1)",
-		// The inbox reuses its pages, so a longer log has fewer of them copied to the file.
-		"wal_autocheckpoint(8000)",
+		// The inbox reuses its pages, so a log that holds a whole pass has fewer of them copied to the file. See Settle.
+		"wal_autocheckpoint(24000)",
 	}}
 	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + options.Encode()
 }

@@ -4,13 +4,17 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/klauspost/compress/s2"
 
+	"golang.org/x/sync/errgroup"
+
 	"peerlens/internal/core/event"
+	"peerlens/internal/core/problem"
 )
 
 // Batch is one project's events from one commit. In bronze, an event's Seq is its place in the batch, from 0.
@@ -28,7 +32,7 @@ type Batch struct {
 //
 // A batch is one compressed value, and not a row for each event, because a sender waits for this
 // insert: the engine has nothing to parse, sort or compress.
-func (w *Warehouse) AppendBronze(ctx context.Context, batches []Batch) (err error) {
+func (w *Warehouse) AppendBronze(ctx context.Context, batches []Batch) error {
 	row := newBronzeColumns()
 	for _, b := range batches {
 		row.id.Append(b.ID)
@@ -37,12 +41,13 @@ func (w *Warehouse) AppendBronze(ctx context.Context, batches []Batch) (err erro
 		row.project.Append(b.ProjectID)
 		row.received.Append(proto.DateTime64(b.ReceivedAt))
 	}
-	values, size := make([][]byte, len(batches)), 0
-	for i, b := range batches {
-		if values[i], err = Pack(b.Events); err != nil {
-			return err
-		}
-		size += len(values[i])
+	values, err := packAll(batches)
+	if err != nil {
+		return err
+	}
+	size := 0
+	for _, packed := range values {
+		size += len(packed)
 	}
 	row.events.Buf = make([]byte, 0, size)
 	for _, packed := range values {
@@ -57,6 +62,22 @@ func (w *Warehouse) AppendBronze(ctx context.Context, batches []Batch) (err erro
 		return err
 	}
 	return w.insertBlock(ctx, "bronze", block.Buf)
+}
+
+// packAll uses every core, since one commit of a feed has thousands of batches.
+func packAll(batches []Batch) ([][]byte, error) {
+	values, workers := make([][]byte, len(batches)), min(len(batches), runtime.GOMAXPROCS(0))
+	var group errgroup.Group
+	for first := range workers {
+		group.Go(func() (err error) {
+			defer problem.Recover(&err)
+			for i := first; err == nil && i < len(batches); i += workers {
+				values[i], err = Pack(batches[i].Events)
+			}
+			return err
+		})
+	}
+	return values, group.Wait()
 }
 
 // ReadBronze returns the latest version of each batch that it finds, by id.
