@@ -30,7 +30,7 @@ const (
 
 // tokenPaths are what a scoped token can call, from any page: it is sent in a header, never as a cookie.
 var tokenPaths = []string{
-	project + "/query", project + "/funnel", project + "/retention", project + "/paths", project + "/explain",
+	project + "/query", project + "/funnel", project + "/retention", project + "/paths", project + "/explain", project + "/experiment",
 	project + "/dashboards/:dashboard", project + "/dashboards/:dashboard/answers",
 }
 
@@ -44,7 +44,7 @@ var openRoutes = []route{
 // routes take a key or a token.
 func routes() []route {
 	const webhooks, webhook = project + "/webhooks", project + "/webhooks/:webhook"
-	const dashboard, alert = project + "/dashboards/:dashboard", project + "/alerts/:alert"
+	const dashboard, alert, experiment = project + "/dashboards/:dashboard", project + "/alerts/:alert", project + "/experiments/:experiment"
 	const exports, destinations = project + "/exports", project + "/export-destinations"
 	return []route{
 		{get, "/v1/tenant", getTenant, ok},
@@ -109,6 +109,14 @@ func routes() []route {
 		{get, alert, getAlert, ok},
 		{put, alert, decoded(replaceAlert), ok},
 		{del, alert, deleteAlert, noContent},
+
+		{post, project + "/experiment", asked(query.ExperimentRequest, (*query.Service).Experiment), ok},
+		{get, project + "/experiments", listExperiments, ok},
+		{post, project + "/experiments", decoded(createExperiment), created},
+		{get, experiment, getExperiment, ok},
+		{put, experiment, decoded(replaceExperiment), ok},
+		{del, experiment, deleteExperiment, noContent},
+		{get, experiment + "/results", answerExperiment, ok},
 
 		{get, project + "/benchmarks", benchmark, ok},
 		{get, project + "/benchmarks/series", benchmarkSeries, ok},

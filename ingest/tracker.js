@@ -6,7 +6,7 @@
   const endpoint = new URL("v1/events?key=" + dataset.key, src);
   const MAX_EVENTS = 500, MAX_BYTES = 60000, MAX_AGE = 7 * 864e5, SESSION_IDLE = 18e5, REMEMBER = 395 * 864e5;
   const EVENT = "peerlens:event:", SESSION = "peerlens:session", VISITOR = "peerlens:visitor", OURS = ":" + dataset.key;
-  const CONSENT = "compliance.consent.collected";
+  const VARIANTS = "peerlens:variants", CONSENT = "compliance.consent.collected";
 
   let actor, session, timer, lastPath;
   let failures = 0, notBefore = 0, serial = 0;
@@ -148,9 +148,38 @@
   }
   const pageChanged = () => "pageViews" in dataset && !refused() && path() !== lastPath && page();
 
+  // Spreads texts evenly from 0 up to 1: FNV-1a, with the mixing that ends MurmurHash3.
+  function lot(text) {
+    let h = [...text].reduce((h, letter) => Math.imul(h ^ letter.codePointAt(), 16777619), 2166136261);
+    h = Math.imul(h ^ h >>> 16, 2246822507);
+    h = Math.imul(h ^ h >>> 13, 3266489909);
+    return ((h ^ h >>> 16) >>> 0) / 2 ** 32;
+  }
+
+  // The first draw is kept as long as the anonymous id, so that signing in changes nothing on the screen.
+  let drawn;
+  const exposed = new Set();
+  function variant(experiment, variants) {
+    const shares = new Map(Array.isArray(variants) ? variants.map((name) => [name, 1]) : Object.entries(variants));
+    if (refused()) return [...shares.keys()][0];
+    const { session_id, anonymous_id } = ids();
+    drawn = storage((s) => JSON.parse(s.getItem(VARIANTS))) ?? drawn;
+    if (drawn?.[0] !== anonymous_id) drawn = [anonymous_id, {}];
+    let variant = drawn[1][experiment];
+    if (!(shares.get(variant) > 0)) {
+      let left = lot(experiment + ":" + (actor ?? anonymous_id)) * [...shares.values()].reduce((sum, share) => sum + share, 0);
+      drawn[1][experiment] = variant = [...shares.keys()].find((name) => (left -= shares.get(name)) < 0);
+      storage((s) => s.setItem(VARIANTS, JSON.stringify(drawn)));
+    }
+    const exposure = [session_id, actor, experiment, variant].join();
+    if (!exposed.has(exposure)) exposed.add(exposure), track("experiment.exposed", {}, { experiment, variant });
+    return variant;
+  }
+
   window.peerlens = {
     track,
     page,
+    variant,
     identify(id) { actor = id ?? undefined; },
     search(query, context, attributes) {
       const query_id = context?.query_id ?? uuid();
@@ -165,7 +194,7 @@
       const record = (actor_id, anonymous_id) => queue({ event_name: CONSENT, purposes: ["service_delivery"], actor_id, anonymous_id, attributes: { purposes } });
       if (refused()) {
         session = undefined;
-        [...waiting().filter((name) => !textOf(name)?.includes(CONSENT)), SESSION, VISITOR].forEach(forget);
+        [...waiting().filter((name) => !textOf(name)?.includes(CONSENT)), SESSION, VISITOR, VARIANTS].forEach(forget);
         if (known) record(undefined, known);
         if (actor) record(actor);
       } else if (choice) {

@@ -30,7 +30,7 @@ func TestTrackerIsSmallAndOnBothListeners(t *testing.T) {
 	s := apptest.Start(t, func(s *apptest.Setup) { s.IngestListen = "127.0.0.1:0" })
 	sent := s.Call(t, http.MethodGet, "/tracker.js", "", nil, "Accept-Encoding", "gzip").Expect(http.StatusOK)
 	assert.Equal(t, "gzip", sent.Header.Get("Content-Encoding"))
-	assert.Less(t, len(sent.Body), 3000)
+	assert.Less(t, len(sent.Body), 4000)
 	reply, err := http.Get(s.IngestURL + "/tracker.js")
 	require.NoError(t, err)
 	require.NoError(t, reply.Body.Close())
@@ -121,6 +121,44 @@ func TestTrackerInChromium(t *testing.T) {
 		kept, err := chromedp.Run(tab, chromedp.Evaluate[string](`JSON.stringify([localStorage, sessionStorage, document.cookie])`))
 		require.NoError(t, err)
 		assert.NotContains(t, kept, "marker-user")
+	})
+
+	t.Run("variants are stable, fair and recorded once", func(t *testing.T) {
+		p := newShop(t, s, "", "")
+		tab := open(browser, t, p.url, "")
+		ask := func(script string) []any {
+			answer, err := chromedp.Run(tab, chromedp.Evaluate[[]any](script))
+			require.NoError(t, err)
+			return answer
+		}
+		const draw = `[..."abcdefghijklmnopqrst"].map((name) => peerlens.variant(name, ["old", "new"]))`
+		first := ask(draw)
+		assert.Subset(t, first, []any{"old", "new"})
+		assert.Equal(t, first, ask(draw))
+		awaitEmpty(tab, t)
+		s.Drain(t)
+		answer := p.Call(http.MethodPost, "/experiment", JSON{
+			"exposure": JSON{"event_name": "experiment.exposed", "filters": []JSON{{"field": "attributes.experiment", "op": "eq", "value": "a"}}},
+			"variant":  "attributes.variant", "control": first[0], "goal": JSON{"metric": "events"},
+		}).JSON(http.StatusOK)
+		assert.Equal(t, 1.0, answer["variants"].([]any)[0].(JSON)["actors"])
+		assert.Equal(t, []JSON{{"events": 20.0}}, p.Rows(JSON{"metrics": []string{"events"}}))
+
+		require.NoError(t, chromedp.Do(tab, chromedp.Reload()))
+		assert.Equal(t, first, ask(`peerlens.identify("ann");`+draw), "signing in changes nothing")
+		assert.Equal(t, ask(`localStorage.clear(); peerlens.consent([]); peerlens.consent();`+draw), ask(`peerlens.consent([]); peerlens.consent();`+draw),
+			"an actor gets the same on every device")
+
+		// These count who is in each of two experiments' smaller variants, and in both.
+		counts := ask(`{ const counts = [0, 0, 0];
+			for (let i = 0; i < 2000; i++) {
+				peerlens.consent([]), peerlens.consent(), localStorage.clear(), peerlens.identify("user-" + i);
+				const one = peerlens.variant("one", {old: 3, new: 1}) == "new", two = peerlens.variant("two", ["old", "new"]) == "new";
+				counts[0] += one, counts[1] += two, counts[2] += one && two;
+			}
+			peerlens.identify(null), peerlens.consent([]); counts }`)
+		assert.InDeltaSlice(t, []any{500.0, 1000.0, 250.0}, counts, 55)
+		assert.Equal(t, []any{"old", nil}, ask(`[peerlens.variant("one", {old: 0, new: 1}), localStorage.getItem("peerlens:variants")]`), "without consent")
 	})
 
 	t.Run("hash routes, the back button and a wrong clock, in strict mode", func(t *testing.T) {

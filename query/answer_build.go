@@ -122,7 +122,7 @@ func (a *asking) choose(l *lens) []*tally {
 	if a.keep(a.ranking, a.ranking.meets); a.err == nil && a.answer.Meta.Limited && refusable {
 		a.err = tooManyRows()
 	}
-	if a.err == nil && a.compare && a.room > 0 {
+	if a.err == nil && a.compare && !a.answer.Meta.Limited {
 		a.earlier = newTally(&a.checked, l, pass{span: a.before})
 		return []*tally{a.earlier}
 	}
@@ -220,20 +220,27 @@ func (c *checked) rowOf(key string) (row Row, err error) {
 	return row, nil
 }
 
-// addCurrencies refuses the question once its revenue is in more than one currency. An absent one counts as its own.
-func (a *asking) addCurrencies(currencies []string) error {
+func (a *asking) addCurrencies(currencies []string) (err error) {
 	for _, currency := range currencies {
-		if a.convertTo != "" && currency != a.convertTo {
-			return problem.New(http.StatusBadRequest, "missing_rate", "Some revenue in %s cannot be converted to %s: the operator has loaded "+
-				"no rate for one of the two on or before its day. Filter it out, or group by currency without converting.", cmp.Or(currency, "no currency"), a.convertTo)
-		}
 		a.currencies = addCurrency(a.currencies, strings.Clone(currency))
 	}
-	if len(a.currencies) > 1 {
-		return problem.New(http.StatusBadRequest, "mixed_currencies",
-			"The amounts would mix currencies. Add currency to dimensions, filter to one, or set currency to the one to convert to.")
+	_, err = oneCurrency(a.currencies, a.convertTo)
+	return err
+}
+
+// oneCurrency refuses amounts that are in more than one currency, or could not be converted. An absent one counts as its own.
+func oneCurrency(currencies []string, convertTo string) (string, error) {
+	for _, currency := range currencies {
+		if convertTo != "" && currency != convertTo {
+			return "", problem.New(http.StatusBadRequest, "missing_rate", "Some revenue in %s cannot be converted to %s: the operator has loaded "+
+				"no rate for one of the two on or before its day. Filter it out, or group by currency without converting.", cmp.Or(currency, "no currency"), convertTo)
+		}
 	}
-	return nil
+	if len(currencies) > 1 {
+		return "", problem.New(http.StatusBadRequest, "mixed_currencies",
+			"The amounts would mix currencies. Set currency to the one to convert to, filter to one, or in a question add currency to dimensions.")
+	}
+	return strings.Clone(cmp.Or(currencies...)), nil
 }
 
 // blankUnreadable sets the metrics to null in rows that lie wholly before the plan's history, where 0 would be untrue.

@@ -43,6 +43,7 @@ func checkAll(t *testing.T, tenant apptest.Tenant, events []modelEvent, seed uin
 	checkCohorts(t, tenant, m, r, monday, 8, n/8)
 	checkPaths(t, tenant, m, r, n/4)
 	checkExplanations(t, tenant, m, r, n/4)
+	checkExperiments(t, tenant, m, r, n/4)
 	slice := []query.Filter{pick(r, query.Filter{Field: "attributes.shop", Op: "eq", Value: "north"}, generateFilter(r))}
 	filters, err := json.Marshal(slice)
 	require.NoError(t, err)

@@ -58,9 +58,10 @@ func (q Question) check() (c checked, err error) {
 	if c.interval, err = checkInterval(q.Interval); err != nil {
 		return c, err
 	}
+	currency, err := checkCurrency(q.Currency)
 	switch {
-	case q.Currency != "" && !currencyCode.MatchString(strings.ToUpper(q.Currency)):
-		return c, problem.Invalid("currency must be an ISO 4217 code, such as EUR.")
+	case err != nil:
+		return c, err
 	case q.Limit < 0 || q.Limit > MaxRows:
 		return c, problem.Invalid("limit must be from 1 to %d.", MaxRows)
 	case q.Purpose != "" && !slices.Contains(event.AllPurposes, q.Purpose):
@@ -69,10 +70,17 @@ func (q Question) check() (c checked, err error) {
 		return c, problem.Forbidden("purpose_not_allowed", "The purpose %s reads usage, and sees no behaviour.", q.Purpose)
 	}
 	if slices.ContainsFunc(c.metrics, isMoney) {
-		c.convertTo = strings.ToUpper(q.Currency)
+		c.convertTo = currency
 	}
 	c.limit, c.compare = q.Limit, q.Compare
 	return c, nil
+}
+
+func checkCurrency(code string) (string, error) {
+	if code = strings.ToUpper(code); code != "" && !currencyCode.MatchString(code) {
+		return "", problem.Invalid("currency must be an ISO 4217 code, such as EUR.")
+	}
+	return code, nil
 }
 
 func findEach[T any](list string, names []string, find func(at, name string) (T, error)) ([]T, error) {

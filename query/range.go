@@ -62,6 +62,12 @@ func (s span) with(other span) span {
 	return s
 }
 
+// Ends returns the first instant of the range, and the first after it.
+func (r Range) Ends(now time.Time, projectZone string) (from, to time.Time, err error) {
+	s, err := r.resolve(now, projectZone)
+	return s.from, s.to, err
+}
+
 func (r Range) resolve(now time.Time, projectZone string) (span, error) {
 	name := cmp.Or(r.Timezone, projectZone, "UTC")
 	zone, err := time.LoadLocation(name)

@@ -16,15 +16,16 @@ type Request struct {
 
 // The kinds of read whose requests have to be decoded.
 var (
-	QuestionRequest  = Request{actionAsk, auth.ReadAggregates, event.PartnerFacingAnalytics}
-	FunnelRequest    = Request{actionFunnel, auth.ReadAggregates, event.PartnerFacingAnalytics}
-	RetentionRequest = Request{actionRetention, auth.ReadAggregates, event.PartnerFacingAnalytics}
-	PathsRequest     = Request{actionPaths, auth.ReadAggregates, event.PartnerFacingAnalytics}
-	ExplainRequest   = Request{actionExplain, auth.ReadAggregates, event.PartnerFacingAnalytics}
-	TilesRequest     = Request{actionTiles, auth.ReadAggregates, event.PartnerFacingAnalytics}
-	PullRequest      = Request{actionPull, auth.ExportRows, event.ServiceDelivery}
-	SubjectRequest   = Request{actionSubject, auth.ReadRows, event.ServiceDelivery}
-	AcrossRequest    = Request{actionAcross, auth.AskAcross, ""}
+	QuestionRequest   = Request{actionAsk, auth.ReadAggregates, event.PartnerFacingAnalytics}
+	FunnelRequest     = Request{actionFunnel, auth.ReadAggregates, event.PartnerFacingAnalytics}
+	RetentionRequest  = Request{actionRetention, auth.ReadAggregates, event.PartnerFacingAnalytics}
+	PathsRequest      = Request{actionPaths, auth.ReadAggregates, event.PartnerFacingAnalytics}
+	ExperimentRequest = Request{actionExperiment, auth.ReadAggregates, event.PartnerFacingAnalytics}
+	ExplainRequest    = Request{actionExplain, auth.ReadAggregates, event.PartnerFacingAnalytics}
+	TilesRequest      = Request{actionTiles, auth.ReadAggregates, event.PartnerFacingAnalytics}
+	PullRequest       = Request{actionPull, auth.ExportRows, event.ServiceDelivery}
+	SubjectRequest    = Request{actionSubject, auth.ReadRows, event.ServiceDelivery}
+	AcrossRequest     = Request{actionAcross, auth.AskAcross, ""}
 )
 
 // Refuse audits a request that could not even be decoded or begun, and returns the error to answer with:

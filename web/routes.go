@@ -62,6 +62,7 @@ func (c *Console) routes() (pages []route, open []openRoute) {
 		settings, keys           = project + "/settings", project + "/keys"
 		requests, retention      = project + "/privacy", project + "/keeping"
 		dashboard, alert         = project + "/dashboards/:dashboard", project + "/alerts/:alert"
+		experiment               = project + "/experiments/:experiment"
 		member                   = page.MembersPath + "/:user"
 	)
 	reference, referenceAlone := manual.Pages(c.Specification)
@@ -92,6 +93,15 @@ func (c *Console) routes() (pages []route, open []openRoute) {
 		{post, dashboard + "/delete", auth.Curate, analytics.DeleteDashboard, navEntry{}},
 		{post, dashboard + "/digests", auth.Curate, analytics.CreateDigest, navEntry{}},
 		{post, dashboard + "/digests/:digest/delete", auth.Curate, analytics.DeleteDigest, navEntry{}},
+
+		{get, project + "/experiments", auth.Curate, analytics.ListExperiments, navEntry{analyticsGroup, "Experiments", "flask"}},
+		{get, project + "/experiments/new", auth.Curate, analytics.ShowExperimentForm, navEntry{}},
+		{post, project + "/experiments/new", auth.Curate, analytics.CreateExperiment, navEntry{}},
+		{get, experiment, auth.Curate, analytics.ShowExperiment, navEntry{}},
+		{get, experiment + "/settings", auth.Curate, analytics.ShowExperimentForm, navEntry{}},
+		{post, experiment + "/settings", auth.Curate, analytics.SaveExperiment, navEntry{}},
+		{post, experiment + "/end", auth.Curate, analytics.EndExperiment, navEntry{}},
+		{post, experiment + "/delete", auth.Curate, analytics.DeleteExperiment, navEntry{}},
 
 		{get, project + "/alerts", auth.Curate, alerts.List, navEntry{analyticsGroup, "Alerts", "bell"}},
 		{get, project + "/alerts/new", auth.Curate, alerts.ShowNew, navEntry{}},

@@ -23,6 +23,9 @@ var bodies = map[string]string{
 	"POST P/retention":                         `{"start":{"event_name":"a"},"return":{"event_name":"b"},"interval":"day","period":"7d"}`,
 	"POST P/paths":                             `{"start":{"event_name":"a"},"period":"7d"}`,
 	"POST P/explain":                           `{"metric":"events","period":"7d"}`,
+	"POST P/experiment":                        `{"exposure":{"event_name":"a"},"variant":"sort","control":"a","goal":{"metric":"ctr"}}`,
+	"POST P/experiments":                       walkExperiment,
+	"PUT P/experiments/:experiment":            walkExperiment,
 	"POST P/dashboards":                        `{"name":"Walk"}`,
 	"PATCH P/dashboards/:dashboard":            `{"name":"Walked"}`,
 	"POST P/dashboards/:dashboard/answers":     `{"period":"7d"}`,
@@ -52,6 +55,8 @@ var bodies = map[string]string{
 	"POST P/webhooks/:webhook/replay":          `{"from":"$hour:00Z"}`,
 
 	"POST /members/:user/role":                 "role=admin",
+	"POST C/experiments/new":                   walkExperimentForm,
+	"POST C/experiments/:experiment/settings":  walkExperimentForm,
 	"POST C/dashboards":                        "name=Walk",
 	"POST C/dashboards/pin":                    `title=Walk&tile={"query":{"metrics":["events"]}}`,
 	"POST C/dashboards/:dashboard/tiles/:tile": "do=wide",
@@ -110,3 +115,8 @@ func (w *world) fill(word string, find func(string) string) string {
 	}
 	return find(":" + word)
 }
+
+const (
+	walkExperiment     = `{"name":"Walk","from":"2020-01-01","exposure":{"event_name":"a"},"variant":"sort","control":"a","goal":{"metric":"ctr"}}`
+	walkExperimentForm = `name=Walk&from=2020-01-01T00:00&exposure={"event_name":"a"}&variant=sort&control=a&goal={"metric":"ctr"}`
+)

@@ -20,7 +20,7 @@ var access = []struct{ callers, routes string }{
 			/v1/projects/:write_key/settings /login/with/:provider
 		POST /logout
 		OPTIONS /v1/events /v1/batch /v1/b /v1/import /v1/track /v1/t /v1/identify /v1/i /v1/page /v1/p /v1/screen /v1/s
-			/v1/group /v1/g /v1/alias /v1/a P/query P/funnel P/retention P/paths P/explain
+			/v1/group /v1/g /v1/alias /v1/a P/query P/funnel P/retention P/paths P/explain P/experiment
 			P/dashboards/:dashboard P/dashboards/:dashboard/answers`},
 	// These go by a secret in the request itself, for which no credential stands in.
 	{"", `GET,HEAD /v1/export-files/:token/:name  GET,POST /set-password /login/forgot
@@ -34,9 +34,10 @@ var access = []struct{ callers, routes string }{
 	{"benchmarks", `GET /embed/benchmarks`},
 	{"read admin benchmarks", `GET P/benchmarks P/benchmarks/series`},
 	{"export admin", `GET P/analytics P/analytics/erased  GET,POST P/exports  GET,DELETE P/exports/:export  POST P/exports/:export/cancel`},
-	{"read admin token benchmarks", `POST P/query P/funnel P/retention P/paths P/explain P/dashboards/:dashboard/answers
+	{"read admin token benchmarks", `POST P/query P/funnel P/retention P/paths P/explain P/experiment P/dashboards/:dashboard/answers
 		GET P/totals P/dashboards/:dashboard`},
-	{"read admin", `GET P/dashboards`},
+	{"read admin", `GET P/dashboards P/experiments P/experiments/:experiment P/experiments/:experiment/results`},
+	{"admin", `POST P/experiments  PUT,DELETE P/experiments/:experiment`},
 	{"admin", `POST P/dashboards  PATCH,DELETE P/dashboards/:dashboard  GET,POST P/dashboards/:dashboard/digests P/alerts
 		DELETE P/dashboards/:dashboard/digests/:digest  GET,PUT,DELETE P/alerts/:alert`},
 	{"read admin", `GET P P/ledger P/rejects P/schemas P/schemas/:event_name/:version
@@ -77,6 +78,8 @@ var access = []struct{ callers, routes string }{
 	{memberSessions, `GET C C/search C/explore C/funnel C/retention C/benchmarks C/start C/health C/schemas C/schemas/version
 			C/event-types C/keeping /usage /billing /reference
 		GET,POST C/views  POST C/views/:view/delete  GET C/visitors C/paths C/explain C/choices C/dashboards/:dashboard C/alerts C/alerts/:alert
+		GET C/experiments C/experiments/:experiment  GET,POST C/experiments/new C/experiments/:experiment/settings
+		POST C/experiments/:experiment/end C/experiments/:experiment/delete
 		GET,POST C/dashboards C/dashboards/:dashboard/settings C/alerts/new
 		POST C/dashboards/pin C/dashboards/:dashboard/tiles/:tile C/dashboards/:dashboard/delete C/dashboards/:dashboard/digests`},
 	// An analyst can change its own, and these are another's.

@@ -171,6 +171,8 @@ func (w *world) create(name string) string {
 		return view.ID
 	case ":dashboard":
 		return post("/dashboards", 201, `{"name":"Walk","embeddable":true,"tiles":[{"id":"`+w.create(":tile")+`","title":"Walk","query":{"metrics":["events"]}}]}`)
+	case ":experiment":
+		return post("/experiments", 201, walkExperiment)
 	case ":tile":
 		return "tile_walkwalkwalkwalk"
 	case ":alert":

@@ -30,6 +30,7 @@ var icons = map[string]string{
 	"compass":  "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M15.5 8.5l-2 5-5 2 2-5z",
 	"copy":     "M9 9h11v11H9zM5 15H4V4h11v1",
 	"download": "M12 4v11M7 11l5 5 5-5M5 20h14",
+	"flask":    "M9 3h6M10 3v6L4.5 20h15L14 9V3M7 15h10",
 	"funnel":   "M3 5h18l-7 8v6l-4 2v-8z",
 	"grid":     "M4 4h6v8H4zM14 4h6v4h-6zM14 12h6v8h-6zM4 16h6v4H4z",
 	"info":     "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 11v5M12 8v.1",
@@ -74,7 +75,7 @@ func Icon(name string) templ.Component {
 		var templ_7745c5c3_Var2 string
 		templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(icons[name]).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `ui/icon.templ`, Line: 45, Col: 79}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `ui/icon.templ`, Line: 46, Col: 79}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 		if templ_7745c5c3_Err != nil {

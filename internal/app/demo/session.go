@@ -102,10 +102,11 @@ func (s *session) click(wanted topic, queryID string, found int) fields {
 }
 
 func (s *session) book(offer fields, price float64, nights int) bool {
+	lift := s.expose()
 	if s.surface == "agency_working" && s.chance(0.6) {
 		s.propose(offer)
 	}
-	if !s.chance(0.2) {
+	if !s.chance(0.2 * lift) {
 		return false
 	}
 	s.wait(90 * time.Second)

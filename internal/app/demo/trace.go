@@ -26,7 +26,7 @@ var mondayTiles = []reports.Tile{
 	{Title: "Visits by device", Tile: query.Tile{Query: &query.Question{Metrics: []string{"sessions", "bounce_rate"}, Dimensions: []string{"client_device_class"}}}},
 }
 
-// leaveTraces does what people would have done by now: it saves views and a dashboard, starts an export, and has one partner
+// leaveTraces does what people would have done by now: it saves views, a dashboard and an experiment, starts an export, and has one partner
 // name another's project, which is refused and shows in the audit review.
 func (d *Demo) leaveTraces(ctx context.Context) error {
 	project := d.feeds[0].project
@@ -37,6 +37,9 @@ func (d *Demo) leaveTraces(ctx context.Context) error {
 		}
 	}
 	if _, err := d.Reports.CreateDashboard(ctx, p, project.ID, reports.DashboardSettings{Name: new("Monday morning"), Tiles: new(slices.Clone(mondayTiles))}); err != nil {
+		return err
+	}
+	if err := d.saveExperiment(ctx, p, project.ID); err != nil {
 		return err
 	}
 	if _, err := d.Bulk.Create(ctx, p, project.ID, bulk.NewExport{Range: query.Range{Period: "24h"}}); err != nil {
