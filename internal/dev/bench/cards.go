@@ -19,13 +19,14 @@ type kind struct {
 // explains. Each row of a statement has the period, the day and the group, where the question has them, and then the metrics.
 type card struct {
 	title string
-	// A card has one of these five.
-	question  query.Question
-	funnel    *query.Funnel
-	retention *query.Retention
-	paths     *query.Paths
-	explain   *query.Explain
-	sql       string
+	// A card has one of these six.
+	question   query.Question
+	funnel     *query.Funnel
+	retention  *query.Retention
+	paths      *query.Paths
+	explain    *query.Explain
+	experiment *query.Experiment
+	sql        string
 	// unlinked says that it counts no people, sessions or searches, so the two sides agree on any events.
 	unlinked bool
 	// whole ignores the view's filter, and onFirstStep has a filter by query apply to that step alone.
@@ -113,6 +114,10 @@ var (
 		{name: "api-hours", cards: []card{hours}},
 		{name: "api-paths", cards: []card{paths}},
 		{name: "api-explain", cards: []card{explain}},
+		{name: "api-orders", cards: []card{averageOrder}},
+		{name: "api-funnel-trend", cards: []card{funnelTrend}},
+		{name: "api-retention-groups", cards: []card{retentionGroups}},
+		{name: "api-experiment", cards: []card{experiment}},
 	}
 
 	chart = card{

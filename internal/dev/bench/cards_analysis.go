@@ -54,4 +54,37 @@ var (
 		sql: `SELECT concat(client_device_class, context.index_slug, attributes.board), avgIf($clicked AS clicked, NOT ($earlier AS earlier)), avgIf(clicked, earlier)
 			$events AND $search AND $query GROUP BY GROUPING SETS (client_device_class, context.index_slug, attributes.board) HAVING max(earlier)`,
 	}
+	averageOrder = card{
+		title: "Average order", unlinked: true, question: query.Question{Metrics: []string{"avg_order_minor"}, Dimensions: []string{"currency"}},
+		sql: `SELECT context.currency, avg(context.value_minor) $events AND $conversion AND $inherited GROUP BY 1`,
+	}
+	// funnelTrend has the baseline give an event of a day's first hour to the day before too, where an attempt may have begun.
+	funnelTrend = card{
+		title: "Funnel by day", onFirstStep: true, funnel: &query.Funnel{
+			Steps: []query.Step{{EventName: event.NameSearch}, {EventName: event.NameClick}, {EventName: event.NamePurchase}}, WindowSeconds: new(int64(3600)), Interval: "day",
+		},
+		sql: `SELECT bucket, count(), countIf(depth >= 2), countIf(depth >= 3) FROM (
+			SELECT arrayJoin(arrayDistinct([$day, toDate(occurred_at - INTERVAL 1 HOUR, $zone)])) AS bucket,
+				windowFunnel($window)(toUInt64(toUnixTimestamp64Milli(occurred_at)), $search AND $day = bucket, $click, $purchase) AS depth
+			$events AND ($search AND $query OR $click OR $purchase) GROUP BY bucket, visitor) WHERE depth > 0 GROUP BY 1`,
+	}
+	retentionGroups = card{
+		title: "Retention by device", retention: &query.Retention{
+			Start: query.Step{EventName: event.NameSearch}, Return: query.Step{EventName: event.NameSearch}, Breakdown: "client_device_class",
+		},
+		sql: `SELECT device, cohort - 1, period - cohort, sum(visitors) FROM (
+			SELECT device, bitPositionsToArray(starts) AS periods, periods[1] AS cohort, count() AS visitors FROM (
+				SELECT argMin(client_device_class, occurred_at) AS device, groupBitOr($bit) AS starts $history AND $search AND $query GROUP BY visitor)
+			GROUP BY device, starts HAVING cohort > 0) ARRAY JOIN periods AS period GROUP BY 1, 2, 3`,
+	}
+	// experiment takes a search's device for its variant. The baseline only counts, and does not look at earlier behaviour.
+	experiment = card{
+		title: "Experiment", question: query.Question{Metrics: []string{"actors", "converted"}}, experiment: &query.Experiment{
+			Exposure: query.Step{EventName: event.NameSearch}, Variant: "client_device_class", Control: devices[0], Goal: query.Goal{Step: query.Step{EventName: event.NamePurchase}},
+		},
+		sql: `SELECT variant, count(), countIf(bought >= first) FROM (
+			SELECT minIf(client_device_class, $search) AS variant, minIf(occurred_at, $search) AS first, maxIf(occurred_at, $purchase) AS bought
+			$all AND occurred_at >= $from AND ($search AND $chosen OR $purchase) GROUP BY visitor
+			HAVING variant != '' AND variant = maxIf(client_device_class, $search)) GROUP BY 1`,
+	}
 )

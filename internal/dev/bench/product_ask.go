@@ -107,6 +107,10 @@ func (c card) request(v view) (path string, body any) {
 		q := *c.paths
 		q.Range, q.Filters, q.Limit = during, filters, c.question.Limit
 		return "/paths", q
+	case c.experiment != nil:
+		q := *c.experiment
+		q.Range, q.Exposure.Filters = during, filters
+		return "/experiment", q
 	case c.explain != nil:
 		q := *c.explain
 		q.Range, q.Filters, q.Limit = during, filters, query.MaxDrivers
@@ -136,23 +140,41 @@ func (p *product) answer(ctx context.Context, v view, c card) (table, error) {
 	}
 	var answer struct {
 		Rows, Previous []query.Row
-		Steps          []struct{ Count float64 }
-		Cohorts        []struct{ Counts []float64 }
-		Paths          []query.Path
-		Drivers        []query.Driver
+		Steps          steps
+		Trend          []struct {
+			Time  time.Time
+			Steps steps
+		}
+		Cohorts cohorts
+		Groups  []struct {
+			Value   string
+			Cohorts cohorts
+		}
+		Variants []query.VariantResult
+		Paths    []query.Path
+		Drivers  []query.Driver
 	}
 	path, body := c.request(v)
 	if err := p.post(ctx, v.tenant, path, p.credential(v), body, &answer); err != nil {
 		return nil, err
 	}
 	rows := table{}
-	if steps := answer.Steps; c.funnel != nil {
-		rows.add(nil, steps[0].Count, steps[1].Count, steps[2].Count)
+	if len(answer.Trend) == 0 {
+		answer.Steps.addTo(rows)
 	}
-	for i, cohort := range answer.Cohorts {
-		for n, count := range cohort.Counts {
-			rows.add([]string{strconv.Itoa(i), strconv.Itoa(n)}, count)
+	for _, bucket := range answer.Trend {
+		if bucket.Steps[0].Count > 0 {
+			bucket.Steps.addTo(rows, bucket.Time.Format(time.DateOnly))
 		}
+	}
+	if len(answer.Groups) == 0 {
+		answer.Cohorts.addTo(rows)
+	}
+	for _, group := range answer.Groups {
+		group.Cohorts.addTo(rows, group.Value)
+	}
+	for _, v := range answer.Variants {
+		rows.add([]string{fmt.Sprint(v.Variant)}, float64(v.Actors), float64(v.Converted))
 	}
 	for _, path := range answer.Paths {
 		rows.add([]string{">" + strings.Join(path.Events, ">")}, float64(path.Count))
@@ -168,6 +190,26 @@ func (p *product) answer(ctx context.Context, v view, c card) (table, error) {
 		}
 	}
 	return rows, nil
+}
+
+// steps and cohorts are the counts of a funnel and of a retention table.
+type (
+	steps   []struct{ Count float64 }
+	cohorts []struct{ Counts []float64 }
+)
+
+func (s steps) addTo(t table, key ...string) {
+	if len(s) > 0 {
+		t.add(key, s[0].Count, s[1].Count, s[2].Count)
+	}
+}
+
+func (c cohorts) addTo(t table, key ...string) {
+	for i, cohort := range c {
+		for n, count := range cohort.Counts {
+			t.add(append(key, strconv.Itoa(i), strconv.Itoa(n)), count)
+		}
+	}
 }
 
 // addRow adds a row of the API's under the key that the baseline's statement gives it.

@@ -596,7 +596,7 @@ func goalTable(g shownGoal) templ.Component {
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						var templ_7745c5c3_Var27 = []any{"interval", string(verdicts[v.Verdict].Tone)}
+						var templ_7745c5c3_Var27 = []any{"interval wrap", string(verdicts[v.Verdict].Tone)}
 						templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var27...)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
