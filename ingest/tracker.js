@@ -8,7 +8,7 @@
   const EVENT = "peerlens:event:", SESSION = "peerlens:session", VISITOR = "peerlens:visitor", OURS = ":" + dataset.key;
   const VARIANTS = "peerlens:variants", CONSENT = "compliance.consent.collected";
 
-  let actor, session, timer, lastPath;
+  let actor, session, drawn, timer, lastPath;
   let failures = 0, notBefore = 0, serial = 0;
   let purposes = dataset.purposes?.match(/\w+/g) ?? ("purposes" in dataset ? [] : undefined);
 
@@ -56,6 +56,7 @@
       if (fresh) anonymous_id = known;
       else storage((s) => s.setItem(VISITOR, anonymous_id + ":" + now));
     }
+    if (!textOf(VARIANTS)?.includes(anonymous_id)) forget(VARIANTS);
     session = [session_id, now, anonymous_id, choice ?? said].join(":");
     storage((s) => s.setItem(SESSION, session));
     return { session_id, anonymous_id };
@@ -157,17 +158,16 @@
   }
 
   // The first draw is kept as long as the anonymous id, so that signing in changes nothing on the screen.
-  let drawn;
   const exposed = new Set();
   function variant(experiment, variants) {
     const shares = new Map(Array.isArray(variants) ? variants.map((name) => [name, 1]) : Object.entries(variants));
-    if (refused()) return [...shares.keys()][0];
-    const { session_id, anonymous_id } = ids();
+    const { session_id, anonymous_id } = refused() ? {} : ids();
     drawn = storage((s) => JSON.parse(s.getItem(VARIANTS))) ?? drawn;
-    if (drawn?.[0] !== anonymous_id) drawn = [anonymous_id, {}];
-    let variant = drawn[1][experiment];
+    if (anonymous_id && drawn?.[0] !== anonymous_id) drawn = [anonymous_id, {}];
+    let variant = drawn?.[1][experiment];
     if (!(shares.get(variant) > 0)) {
-      let left = lot(experiment + ":" + (actor ?? anonymous_id)) * [...shares.values()].reduce((sum, share) => sum + share, 0);
+      if (refused()) return [...shares.keys()][0];
+      let left = lot(experiment + ":" + (actor ?? anonymous_id)) * [...shares.values()].reduce((sum, share) => sum + +share, 0);
       drawn[1][experiment] = variant = [...shares.keys()].find((name) => (left -= shares.get(name)) < 0);
       storage((s) => s.setItem(VARIANTS, JSON.stringify(drawn)));
     }
@@ -193,7 +193,7 @@
       const choice = allowed && [...allowed].sort() + "@";
       const record = (actor_id, anonymous_id) => queue({ event_name: CONSENT, purposes: ["service_delivery"], actor_id, anonymous_id, attributes: { purposes } });
       if (refused()) {
-        session = undefined;
+        session = drawn = undefined;
         [...waiting().filter((name) => !textOf(name)?.includes(CONSENT)), SESSION, VISITOR, VARIANTS].forEach(forget);
         if (known) record(undefined, known);
         if (actor) record(actor);

@@ -125,6 +125,7 @@ func TestTrackerInChromium(t *testing.T) {
 
 	t.Run("variants are stable, fair and recorded once", func(t *testing.T) {
 		p := newShop(t, s, "", "")
+		p.Call(http.MethodPatch, "", JSON{"strict_mode": true}).Expect(http.StatusOK)
 		tab := open(browser, t, p.url, "")
 		ask := func(script string) []any {
 			answer, err := chromedp.Run(tab, chromedp.Evaluate[[]any](script))
@@ -153,7 +154,7 @@ func TestTrackerInChromium(t *testing.T) {
 		counts := ask(`{ const counts = [0, 0, 0];
 			for (let i = 0; i < 2000; i++) {
 				peerlens.consent([]), peerlens.consent(), localStorage.clear(), peerlens.identify("user-" + i);
-				const one = peerlens.variant("one", {old: 3, new: 1}) == "new", two = peerlens.variant("two", ["old", "new"]) == "new";
+				const one = peerlens.variant("one", {old: "3", new: "1"}) == "new", two = peerlens.variant("two", ["old", "new"]) == "new";
 				counts[0] += one, counts[1] += two, counts[2] += one && two;
 			}
 			peerlens.identify(null), peerlens.consent([]); counts }`)

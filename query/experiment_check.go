@@ -76,6 +76,9 @@ func (q Experiment) check() (c checkedExperiment, err error) {
 		}
 		c.goals, bytes = append(c.goals, goal), bytes+valueBytes(goal.filters)
 	}
+	if !slices.ContainsFunc(c.goals, func(g checkedGoal) bool { return isMoney(g.metric) }) {
+		c.convertTo = ""
+	}
 	if bytes > maxFilterBytes {
 		return c, problem.Invalid("The values in all filters may add up to at most %d bytes.", maxFilterBytes)
 	}

@@ -13,6 +13,7 @@ import (
 	catalogue "peerlens/internal/core/metric"
 	"peerlens/internal/core/problem"
 	"peerlens/query/internal/column"
+	"peerlens/query/internal/link"
 	"peerlens/query/internal/linked"
 	"peerlens/query/internal/trial"
 )
@@ -29,9 +30,14 @@ type subject struct {
 	place uint32
 	// variant is 1 + its index, or mixed.
 	variant uint8
+	// veteran says that they were also exposed before the range, so their earlier behaviour may be a variant's doing.
+	veteran bool
 }
 
 const mixed = math.MaxUint8
+
+// largest bounds each value, which keeps the squares of their sums finite.
+const largest = 1e60
 
 // deeds is what one person did for one goal.
 type deeds struct {
@@ -64,7 +70,12 @@ func (c *checkedExperiment) gather(ctx context.Context, sc *scope) (*roster, err
 	}
 	history := sc.readable(span{from: storable(sc.span.from.Add(-earlierFrom)), to: sc.span.to})
 	return r, sc.look(ctx, history, c.fields(), func(ctx context.Context, l *lens) error {
-		if err := r.expose(ctx, l, sc.span); err != nil {
+		if c.convertTo != "" {
+			if err := l.readRates(ctx, sc); err != nil {
+				return err
+			}
+		}
+		if err := r.expose(ctx, l, history, sc.span.from.UnixMilli()); err != nil {
 			return err
 		}
 		people, first := 0, history.to.UnixMilli()
@@ -87,30 +98,37 @@ func (c *checkedExperiment) gather(ctx context.Context, sc *scope) (*roster, err
 
 func (s subject) counts() bool { return s.variant != 0 && s.variant != mixed }
 
-// eachEvent calls take for those of some rows, from one Unix millisecond up to another, that have a person.
-func eachEvent(d *linked.Day, rows linked.Rows, from, to int64, take func(row, person uint32, ms int64)) {
-	var run, who [column.Run]uint32
-	people, offsets, start := linked.People.Numbers(d), d.Offsets(), d.Start()
-	rows.On(d).Runs(d.RowAt(from), d.RowAt(to), &run, func(rows []uint32) {
-		for i, person := range people.Gather(who[:], rows) {
-			if person != 0 {
-				take(rows[i], person, start+int64(offsets[rows[i]]))
+// eventsIn returns a function that calls take for those of some rows, from one Unix millisecond up to another, that have a person.
+// The day's parts are made at once, so that the workers make them side by side, and take turns only to count.
+func eventsIn(d *linked.Day, rows linked.Rows, from, to int64) func(take func(row, person uint32, ms int64)) {
+	selected, people, offsets, start := rows.On(d), linked.People.Numbers(d), d.Offsets(), d.Start()
+	return func(take func(row, person uint32, ms int64)) {
+		var run, who [column.Run]uint32
+		selected.Runs(d.RowAt(from), d.RowAt(to), &run, func(rows []uint32) {
+			for i, person := range people.Gather(who[:], rows) {
+				if person != 0 {
+					take(rows[i], person, start+int64(offsets[rows[i]]))
+				}
 			}
-		}
-	})
+		})
+	}
 }
 
-// expose finds each person's variant and first exposure.
-func (r *roster) expose(ctx context.Context, l *lens, during span) error {
+// expose finds each person's variant and first exposure from a Unix millisecond on.
+func (r *roster) expose(ctx context.Context, l *lens, during span, from int64) error {
 	variants := l.own(r.variant)
 	exposures := linked.Shown(linked.Both(l.passing(r.exposure, l.own), linked.Having(variants)))
 	need := linked.Need{From: during.from.UnixMilli(), To: during.to.UnixMilli(), Parts: []linked.Any{linked.People, exposures, variants}}
 	return l.Scan(ctx, []linked.Need{need}, func(_ int, d *linked.Day) (err error) {
+		values, known, each, people := variants.On(d), map[uint32]uint8{}, eventsIn(d, exposures, need.From, need.To), linked.People.Numbers(d).Len
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		values, known := variants.On(d), map[uint32]uint8{}
-		r.subjects = grown(r.subjects, linked.People.Numbers(d).Len)
-		eachEvent(d, exposures, need.From, need.To, func(row, person uint32, ms int64) {
+		r.subjects = grown(r.subjects, people)
+		each(func(row, person uint32, ms int64) {
+			if ms < from {
+				r.subjects[person].veteran = true
+				return
+			}
 			variant, ok := known[values.Code(row)]
 			if !ok && err == nil {
 				variant, err = r.numberOf(values.At(row))
@@ -168,7 +186,9 @@ func (r *roster) sources(l *lens, goal int) []source {
 		value = func(f field) linked.Field { return l.inheriting(f, false) }
 	}
 	amount := source{goal: goal, rows: linked.Both(linked.Both(l.passing(g.filters, value), l.events(g.Of)), l.events(g.Among))}
-	if g.field != nil {
+	if g.field == nil && g.Of == catalogue.All {
+		amount.rows = linked.Without(amount.rows, linked.OfKind(link.Refund))
+	} else if g.field != nil {
 		values := l.own(*g.field)
 		if amount.rows = linked.Both(amount.rows, numeric(values)); isMoney(g.metric) {
 			if amount.currencies = new(linked.Stored("currency")); r.convertTo != "" {
@@ -210,8 +230,6 @@ func (r *roster) follow(ctx context.Context, l *lens, from, to int64) error {
 		}
 	}
 	return l.Scan(ctx, []linked.Need{need}, func(_ int, d *linked.Day) error {
-		r.mu.Lock()
-		defer r.mu.Unlock()
 		for _, s := range sources {
 			r.take(d, s, from, to)
 		}
@@ -223,23 +241,26 @@ func (r *roster) take(d *linked.Day, s source, from, to int64) {
 	size := func(uint32) float64 { return 1 }
 	if s.values != nil {
 		values, numbers := s.values.On(d), s.numbers.On(d)
-		size = func(row uint32) float64 { return numbers[values.Code(row)] }
+		size = func(row uint32) float64 { return min(max(numbers[values.Code(row)], -largest), largest) }
 	}
 	var currencies *column.Column
 	if s.currencies != nil {
 		currencies = s.currencies.On(d)
 	}
-	eachEvent(d, s.rows, from, to, func(row, person uint32, ms int64) {
+	each := eventsIn(d, s.rows, from, to)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	each(func(row, person uint32, ms int64) {
 		if int(person) >= len(r.subjects) || !r.subjects[person].counts() {
 			return
 		}
-		did, since := &r.deeds[s.goal][r.subjects[person].place], time.Duration(ms-r.subjects[person].ms)*time.Millisecond
-		after, earlier := since >= 0 && (r.window == 0 || since <= r.window), since >= -earlierFrom && since < -earlierTo
+		who := r.subjects[person]
+		did, since := &r.deeds[s.goal][who.place], time.Duration(ms-who.ms)*time.Millisecond
+		after, earlier := since >= 0 && (r.window == 0 || since <= r.window), !who.veteran && since >= -earlierFrom && since < -earlierTo
 		switch {
 		case after && s.toBase:
 			did.Base++
 		case after:
-			// A refund alone is no conversion.
 			if did.Amount, did.converted = did.Amount+size(row), did.converted || size(row) > 0; currencies != nil {
 				r.currencies = addCurrency(r.currencies, currencies.At(row))
 			}

@@ -43,7 +43,7 @@ func modelGoal(m model, q query.Experiment, g query.Goal, people map[string]mode
 		exposure, counted := people[e.person]
 		since := e.at.Sub(exposure.at)
 		named := g.EventName+g.EventType == "" || e.name == g.EventName || e.kind() == g.EventType
-		if counted && named && since >= 0 && (q.WindowSeconds == 0 || since <= time.Duration(q.WindowSeconds)*time.Second) {
+		if counted && named && (metric == "revenue_minor" || !e.isRefund()) && since >= 0 && (q.WindowSeconds == 0 || since <= time.Duration(q.WindowSeconds)*time.Second) {
 			events = append(events, e)
 		}
 	}
@@ -193,6 +193,47 @@ func TestAnExperimentUsesOnlyWhatCameADayBefore(t *testing.T) {
 		// The two correlate by the root of 9/11.
 		assert.InDelta(t, map[bool]float64{true: 9.0 / 11}[removes], a.Variants[1].AlwaysValid.VarianceRemoved, 1e-6, before)
 	}
+}
+
+func TestAnExperimentCopesWithUntidyEvents(t *testing.T) {
+	t.Parallel()
+	s := startAtPresent(t)
+	n := s.Tenant(t, "enterprise")
+	s.Call(t, "PUT", "/v1/staff/currency-rates", s.OperatorKey, `{"rates":[{"currency":"EUR","day":"2020-01-01","rate":1},{"currency":"USD","day":"2020-01-01","rate":0.5}]}`).Expect(200)
+	for _, variant := range []string{"old", "new"} {
+		tryOut(n, variant, 100, func(i int, add func(string, time.Duration, object)) {
+			if i < 50 {
+				add(event.NamePurchase, -48*time.Hour, nil)
+				add(event.NamePurchase, time.Hour, object{"value_minor": 1000, "currency": []string{"EUR", "USD"}[i%2]})
+			} else if i < 60 {
+				add(event.NamePurchase, time.Hour, object{"value_minor": -1000, "currency": "EUR"})
+			}
+		})
+	}
+	q := checkout()
+	a, _ := judged(n, q)
+	assert.Equal(t, int64(50), a.Variants[0].Converted, "a refund is no conversion")
+
+	q.Goal, q.Currency = query.Goal{Metric: "revenue_minor"}, "EUR"
+	a, _ = judged(n, q)
+	assert.Equal(t, []any{"EUR", (25*1000 + 25*500 - 10*1000) / 100.0}, []any{a.Meta.Currency, *a.Variants[0].Value})
+
+	n.Send(apptest.Event("huge", monday.Add(time.Hour), object{"actor_id": "string-new-0", "attributes": object{"x": 1e160}}))
+	q.Goal = query.Goal{Metric: "sum(attributes.x)"}
+	_, verdicts := judged(n, q)
+	assert.Equal(t, query.TooEarly, verdicts["new"])
+
+	q.Goal = query.Goal{Step: query.Step{EventName: event.NamePurchase, Filters: []query.Filter{{Field: "currency", Op: "neq", Value: "USD"}}}}
+	a, _ = judged(n, q)
+	assert.Positive(t, a.Variants[1].AlwaysValid.VarianceRemoved)
+	var earlier []object
+	for i := range 200 {
+		variant := []string{"old", "new"}[i%2]
+		earlier = append(earlier, apptest.Event("experiment.exposed", monday.Add(-72*time.Hour), object{"actor_id": fmt.Sprint("string-", variant, "-", i/2), "attributes": object{"variant": variant}}))
+	}
+	n.Send(earlier...)
+	a, _ = judged(n, q)
+	assert.Zero(t, a.Variants[1].AlwaysValid.VarianceRemoved, "what came after an exposure before the range is not earlier behaviour")
 }
 
 func TestAnExperimentSaysHowLongItNeeds(t *testing.T) {

@@ -37,6 +37,9 @@ func (in *ExperimentSettings) check(now time.Time, project store.Project) (err e
 	if in.From == "" {
 		return problem.Invalid("A saved experiment needs from, the time at which it began, since a period would lose its first people.")
 	}
+	if from, _, err := (query.Range{From: in.From, To: "2200-01-01", Timezone: in.Timezone}).Ends(now, project.Timezone); err == nil && from.After(now) {
+		return problem.Invalid("An experiment cannot start in the future. To save one before its launch, start it now: it counts nobody until exposures come.")
+	}
 	return cmp.Or(in.Check(now, project.Timezone), checkTyped(in.Experiment))
 }
 

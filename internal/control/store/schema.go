@@ -26,6 +26,8 @@ func (db *DB) ShedDeleted(ctx context.Context) error {
 		}
 		return err
 	}
+	db.settling.Lock()
+	defer db.settling.Unlock()
 	result, err := Get[struct{ Busy, Log, Checkpointed int }](ctx, db, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	if err == nil && result.Busy != 0 {
 		return errors.New("the control database's log is in use, and cannot be emptied yet")

@@ -14,6 +14,8 @@ func (db *DB) Scrub(ctx context.Context) error {
 	if db.Postgres() {
 		return cmp.Or(db.rewriteTable(ctx, "review_items"), db.rewriteTable(ctx, "inbox"))
 	}
+	db.settling.Lock()
+	defer db.settling.Unlock()
 	return outwaitReaders(ctx, "its log from being emptied", func() (bool, error) {
 		busy, err := db.checkpointInTurn(ctx, "TRUNCATE")
 		return !busy, err
@@ -26,6 +28,8 @@ func (db *DB) Settle(ctx context.Context) error {
 	if db.Postgres() {
 		return nil
 	}
+	db.settling.Lock()
+	defer db.settling.Unlock()
 	if _, err := db.pool.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func TestAScrubOutwaitsAReader(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { require.NoError(t, rows.Close()) }()
 	require.NoError(t, rows.Err())
-	busy, err := db.emptyLog(t.Context())
+	busy, err := db.checkpointInTurn(t.Context(), "TRUNCATE")
 	require.NoError(t, err)
 	require.True(t, busy)
 

@@ -16,6 +16,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -46,6 +47,8 @@ type DB struct {
 	turn chan struct{}
 	// SQLite was found locked at every try from lockedSince to lockedAt. They belong to whoever has the turn.
 	lockedSince, lockedAt time.Time
+	// settling is held while SQLite's log is copied to its file, since a second copy would fail rather than wait.
+	settling sync.Mutex
 
 	now func() time.Time
 }

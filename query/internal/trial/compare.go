@@ -11,8 +11,8 @@ const (
 	risk = 0.05
 	// tightestAt is the number of people in two variants at which an always-valid interval is nearest to a fixed one.
 	tightestAt = 5000
-	// An always-valid interval rests on the normal approximation. So it waits for so many people in each of the two
-	// variants, and so many with an amount in both together.
+	// An always-valid interval rests on the normal approximation. So it waits for so many people with a base in each
+	// of the two variants, and so many with an amount in both together.
 	fewestPeople, fewestActive = 30, 10
 	// power is the chance with which Growth means to find an effect.
 	power = 0.8
@@ -43,14 +43,20 @@ func Compare(samples []Sample) []Comparison {
 		if !control.measurable() || !tried.measurable() {
 			continue
 		}
-		plain, plainVariance, _ := difference(control, tried, terms{})
-		if plainVariance == 0 {
+		plain, plainVariance, plainPooled := difference(control, tried, terms{})
+		if own, _ := control.Value(); plainVariance == 0 && math.Abs(plain) <= 1e-9*math.Abs(own) {
 			continue
+		} else if plainVariance == 0 {
+			// People differ only by variant, as when one fails for all. This is their variance about the common mean.
+			plainVariance = plain * plain / (control.based + tried.based)
 		}
 		c.Fixed = around(plain, quantile(1-risk/2)*math.Sqrt(plainVariance), math.Erfc(math.Abs(plain)/math.Sqrt(2*plainVariance)))
-		value, apart, pooled := difference(control, tried, earlier)
-		if min(control.people, tried.people) < fewestPeople || control.active+tried.active < fewestActive || apart == 0 {
+		if min(control.based, tried.based) < fewestPeople || control.active+tried.active < fewestActive {
 			continue
+		}
+		value, apart, pooled := difference(control, tried, earlier)
+		if apart == 0 {
+			value, apart, pooled = plain, plainVariance, plainPooled
 		}
 		// A small variant that has had no luck yet understates its own variance.
 		c.people, c.deviation, c.risk = control.people+tried.people, math.Sqrt(max(apart, pooled)), risk/float64(len(samples)-1)
@@ -96,9 +102,12 @@ func difference(control, tried *Sample, earlier terms) (value, apart, pooled flo
 		weights := s.influence()
 		weights[2], weights[3] = -earlier[2], -earlier[3]
 		variance := s.variance(weights)
-		value, apart, pooled = own-earlier.dot(s.mean)-value, apart+variance/s.people, pooled+variance*(s.people-1)
+		value, apart = own-earlier.dot(s.mean)-value, apart+variance/s.people
+		pooled += variance * s.mean[1] * s.mean[1] * (s.people - 1)
 	}
-	return value, apart, pooled / (control.people + tried.people - 2) * (1/control.people + 1/tried.people)
+	both := control.people + tried.people
+	base := (control.people*control.mean[1] + tried.people*tried.mean[1]) / both
+	return value, apart, pooled / (both - 2) / base * (1/(control.people*control.mean[1]) + 1/(tried.people*tried.mean[1]))
 }
 
 // adjustment returns the weights of the earlier terms that best predict an outcome within its variant, which is CUPED.

@@ -17,9 +17,9 @@ func (a terms) dot(b terms) float64 { return a[0]*b[0] + a[1]*b[1] + a[2]*b[2] +
 // Sample sums up the outcomes of one variant. The zero Sample has none.
 type Sample struct {
 	people float64
-	// active counts those with an amount, and earlierActive those with an earlier one.
-	active, earlierActive float64
-	mean                  terms
+	// These count those with a base, with an amount, and with an earlier amount.
+	based, active, earlierActive float64
+	mean                         terms
 	// moments are the sums of the products of the distances from mean.
 	moments [4]terms
 }
@@ -28,6 +28,9 @@ type Sample struct {
 func (s *Sample) Add(o Outcome) {
 	if s.people++; o.Amount != 0 {
 		s.active++
+	}
+	if o.Base != 0 {
+		s.based++
 	}
 	if o.EarlierAmount != 0 {
 		s.earlierActive++
@@ -69,4 +72,4 @@ func (s *Sample) variance(weights terms) float64 {
 	return sum / (s.people - 1)
 }
 
-func (s *Sample) measurable() bool { return s.people > 1 && s.mean[1] > 0 }
+func (s *Sample) measurable() bool { return s.based > 1 }

@@ -38,6 +38,11 @@ var goals = map[string]struct {
 	"revenue": {func(r *rand.Rand, keen, lift float64) (float64, float64) {
 		return chance(r, 0.1*keen*lift) * 100 * math.Exp(r.NormFloat64()-0.5), 1
 	}, 10},
+	// Few people have an order, and those are far apart in size.
+	"average order": {func(r *rand.Rand, keen, lift float64) (amount, orders float64) {
+		orders = chance(r, 0.1*keen)
+		return orders * lift * 100 * math.Exp(0.6*r.NormFloat64()-0.18), orders
+	}, 100},
 	// Keen people search more and click more often, so one person's searches are far from independent.
 	"search rate": {func(r *rand.Rand, keen, lift float64) (clicked, searches float64) {
 		searches = times(r, 3*keen)
@@ -206,10 +211,19 @@ func TestKnownFigures(t *testing.T) {
 		assert.Equal(t, a.Low > 0, a.P < 0.05, "the p-value and the interval agree")
 	}
 	assert.Negative(t, compare(500, 50, 0).Always.High, "a variant that breaks the goal is caught")
+	assert.Positive(t, compare(500, 0, 500).Always.Low, "so is one that fails for everybody")
 	assert.Nil(t, compare(500, 0, 0).Fixed)
 	assert.Nil(t, compare(500, 500, 500).Fixed)
 	assert.Nil(t, compare(500, 0, 9).Always)
 	assert.Nil(t, compare(29, 2, 25).Always)
+
+	orders := make([]Sample, 2)
+	for i := range 5000 {
+		control, tried := float64(min(1, max(0, 40-i))), float64(min(1, max(0, 2-i)))
+		orders[0].Add(Outcome{Amount: control * float64(80+i), Base: control})
+		orders[1].Add(Outcome{Amount: tried * 150, Base: tried})
+	}
+	assert.Nil(t, Compare(orders)[1].Always, "two orders are no average")
 
 	assert.InDelta(t, 0.0455, SampleRatioP([]float64{5100, 4900}, []float64{1, 1}), 1e-4)
 	assert.InDelta(t, 1, SampleRatioP([]float64{900, 100}, []float64{90, 10}), 1e-9)

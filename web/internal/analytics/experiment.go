@@ -58,7 +58,7 @@ func ShowExperiment(r *page.Request) (err error) {
 func (e *experimentReport) table() [][]any {
 	table := [][]any{{
 		"goal", "variant", "actors", "converted", "value", "difference", "low", "high", "p_value",
-		"always_valid_difference", "always_valid_low", "always_valid_high", "always_valid_p_value", "verdict",
+		"always_valid_difference", "always_valid_low", "always_valid_high", "always_valid_p_value", "verdict", "currency",
 	}}
 	for _, goal := range e.goals() {
 		for _, v := range goal.variants {
@@ -69,7 +69,7 @@ func (e *experimentReport) table() [][]any {
 			if a := v.AlwaysValid; a != nil {
 				always = []any{a.Value, a.Low, a.High, a.PValue}
 			}
-			table = append(table, slices.Concat([]any{goal.title, v.name, v.actors, v.Converted, cellOf(v.Value)}, fixed, always, []any{string(v.Verdict)}))
+			table = append(table, slices.Concat([]any{goal.title, v.name, v.actors, v.Converted, cellOf(v.Value)}, fixed, always, []any{string(v.Verdict), goal.currency}))
 		}
 	}
 	return table
@@ -113,12 +113,15 @@ func SaveExperiment(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	return changeExperiment(r, "The experiment is saved.", func(settings *reports.ExperimentSettings) { *settings = typed })
+	return changeExperiment(r, "The experiment is saved.", func(settings *reports.ExperimentSettings) {
+		typed.Timezone, typed.ToDate = settings.Timezone, settings.ToDate
+		*settings = typed
+	})
 }
 
 // EndExperiment makes one end now, unless it has already.
 func EndExperiment(r *page.Request) error {
-	return changeExperiment(r, "The experiment has ended. Later events do not count in it.", func(settings *reports.ExperimentSettings) {
+	return changeExperiment(r, "The experiment has ended.", func(settings *reports.ExperimentSettings) {
 		if !hasEnded(r, settings.Range) {
 			settings.To = r.Now.Truncate(time.Second).In(page.ProjectZone(r)).Format(time.RFC3339)
 		}

@@ -136,6 +136,8 @@ func readExperiment(r *page.Request) (in reports.ExperimentSettings, err error) 
 	}
 	if value("is") != "" && value("field") == "" {
 		return in, problem.Invalid("The filter has a value and no field. Choose one, or empty the value.")
+	} else if value("field") != "" && value("is") == "" {
+		return in, problem.Invalid("The filter needs a value, such as the experiment's name in your code. To do without it, choose “No more filters”.")
 	} else if value("is") != "" {
 		in.Exposure.Filters = append(in.Exposure.Filters, page.TypedFilter(value("field"), "eq", value("is")))
 	}

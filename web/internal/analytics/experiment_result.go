@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"peerlens/internal/core/event"
 	"peerlens/internal/core/metric"
 	"peerlens/internal/core/say"
 	"peerlens/query"
@@ -47,9 +48,9 @@ func goalLabel(g query.Goal) string {
 
 // shownGoal is the table of one goal, whose first variant is the control.
 type shownGoal struct {
-	title, role string
-	format      say.Format
-	variants    []shownVariant
+	title, role, currency string
+	format                say.Format
+	variants              []shownVariant
 }
 
 type shownVariant struct {
@@ -70,6 +71,13 @@ func (e *experimentReport) goals() (all []shownGoal) {
 			shown.format = say.Rate
 		} else if m.Unit == metric.Number || m.Unit == metric.Decimal {
 			shown.format = say.Precise
+		} else if m.Unit == metric.Amount {
+			// A person's share of revenue can be a fraction of a cent.
+			shown.currency = e.answer.Meta.Currency
+			digits, _ := event.MinorDigits(shown.currency)
+			shown.format = say.Format{Full: func(minor float64) string {
+				return strings.TrimSpace(say.Precise.Full(minor*math.Pow10(-digits)) + " " + shown.currency)
+			}}
 		}
 		for _, v := range e.answer.Variants {
 			row := shownVariant{GoalResult: append([]query.GoalResult{v.GoalResult}, v.Guardrails...)[i], name: e.variantLabel(v.Variant), actors: v.Actors}
@@ -112,13 +120,12 @@ func (e *experimentReport) people() (n int64) {
 }
 
 // conclusion says in a sentence or two where the experiment stands.
-func (e *experimentReport) conclusion(ended bool) (ui.Tone, string) {
+func (e *experimentReport) conclusion(r *page.Request) (ui.Tone, string) {
 	a, tried := e.answer, e.answer.Variants[1:]
-	all := func(verdicts ...query.Verdict) bool {
-		return !slices.ContainsFunc(tried, func(v query.VariantResult) bool { return !slices.Contains(verdicts, v.Verdict) })
+	all := func(holds func(query.VariantResult) bool) bool {
+		return !slices.ContainsFunc(tried, func(v query.VariantResult) bool { return !holds(v) })
 	}
 	effect := typedNumber(100*cmp.Or(e.MinEffect, query.DefaultMinEffect)) + "%"
-	harmful := slices.IndexFunc(tried, query.VariantResult.Harms)
 	switch {
 	case a.Variants[0].Actors == 0:
 		return ui.Warn, fmt.Sprintf("Nobody has seen the control, “%s”. Check its spelling against the variants below.", e.variantLabel(e.Control))
@@ -126,25 +133,47 @@ func (e *experimentReport) conclusion(ended bool) (ui.Tone, string) {
 		return ui.Info, "So far, people have seen only the control."
 	case a.Mismatch:
 		return ui.Warn, "Sample-ratio mismatch: the variants' sizes are too far from the split to be chance, so none is judged. " +
-			"Either the split in the settings is not the one that you use, or one variant loses exposures."
+			"The split in the settings may not be the one that you use, or one variant may lose exposures, or lose more people for seeing two variants."
 	case a.Winner != nil:
-		return ui.Good, fmt.Sprintf("“%s” is better than the control%s. You can act on this now.",
-			e.variantLabel(a.Winner), []string{"", ", and no guardrail shows harm"}[min(len(e.Guardrails), 1)])
-	case harmful >= 0:
-		return ui.Bad, fmt.Sprintf("“%s” harms a guardrail. There is no winner.", e.variantLabel(tried[harmful].Variant))
-	case all(query.Worse):
+		return ui.Good, e.victory()
+	case all(func(v query.VariantResult) bool { return v.Verdict == query.Worse }):
 		return ui.Bad, "The control does better than every other variant."
-	case all(query.Worse, query.NoDifference):
+	case all(func(v query.VariantResult) bool { return v.Verdict == query.Worse || v.Verdict == query.NoDifference }):
 		return ui.Info, fmt.Sprintf("No variant is better than the control by %s or more. You can stop.", effect)
-	case ended:
+	case all(func(v query.VariantResult) bool {
+		return v.Harms() || v.Verdict == query.Worse || v.Verdict == query.NoDifference
+	}):
+		return ui.Bad, "There is no winner: whatever could beat the control harms a guardrail."
+	case hasEnded(r, e.Range):
 		return ui.Info, "The experiment ended without a winner."
-	case a.ActorsNeeded == nil:
-		return ui.Info, "There is no winner yet, and too few people have reached the goal to say how long it will take."
-	case a.DaysLeft == nil:
-		return ui.Info, fmt.Sprintf("There is no winner yet. Finding a change of %s takes about %s people, and no new ones came in the last week.", effect, page.FormatCount(*a.ActorsNeeded))
-	case *a.DaysLeft == 0:
-		return ui.Info, fmt.Sprintf("There is no winner, though there have been enough people to find a change of %s four times in five.", effect)
 	}
-	return ui.Info, fmt.Sprintf("There is no winner yet. Finding a change of %s takes about %s people, or %s at the present pace. A larger one shows sooner.",
-		effect, page.FormatCount(*a.ActorsNeeded), page.Plural(*a.DaysLeft, "more day", "more days"))
+	return ui.Info, e.outlook(r, effect)
+}
+
+// victory names the winner, and says what is known of its guardrails.
+func (e *experimentReport) victory() string {
+	name := e.variantLabel(e.answer.Winner)
+	winner := e.answer.Variants[slices.IndexFunc(e.answer.Variants, func(v query.VariantResult) bool { return e.variantLabel(v.Variant) == name })]
+	if i := slices.IndexFunc(winner.Guardrails, func(g query.GoalResult) bool { return g.Verdict == query.TooEarly }); i >= 0 {
+		return fmt.Sprintf("“%s” is better than the control, but the guardrail “%s” has too little to go by. Look at it before you act.", name, goalLabel(e.Guardrails[i]))
+	}
+	return fmt.Sprintf("“%s” is better than the control%s. You can act on this now.", name, []string{"", ", and no guardrail shows harm"}[min(len(e.Guardrails), 1)])
+}
+
+// outlook says how much longer an open experiment needs.
+func (e *experimentReport) outlook(r *page.Request, effect string) string {
+	a := e.answer
+	if a.ActorsNeeded == nil {
+		return "There is no winner yet, and too few people have reached the goal to say how long it will take."
+	}
+	needs := fmt.Sprintf("There is no winner yet. Finding a change of %s takes about %s people", effect, page.FormatCount(*a.ActorsNeeded))
+	switch _, end := endsOf(r, e.Range); {
+	case a.DaysLeft == nil:
+		return needs + ", and no new ones came in the last week."
+	case *a.DaysLeft == 0:
+		return fmt.Sprintf("There is no winner, though there have been enough people to find a change of %s four times in five.", effect)
+	case !end.IsZero() && end.Sub(r.Now).Hours() < 24*float64(*a.DaysLeft):
+		return needs + ", or " + page.Plural(*a.DaysLeft, "more day", "more days") + " at the present pace. The experiment is set to end before then."
+	}
+	return needs + ", or " + page.Plural(*a.DaysLeft, "more day", "more days") + " at the present pace. A larger one shows sooner."
 }
