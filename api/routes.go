@@ -162,6 +162,11 @@ func routes() []route {
 		{put, project + "/review/webhook", decoded(setReviewWebhook), ok},
 		{del, project + "/review/webhook", deleteReviewWebhook, noContent},
 		{get, "/v1/staff/pipeline", showPipeline, ok},
+		{get, "/v1/staff/service-levels", listServiceLevels, ok},
+		{post, "/v1/staff/service-levels", decoded(setUpServiceLevels), created},
+		{get, "/v1/staff/service-levels/:level", showServiceLevel, ok},
+		{patch, "/v1/staff/service-levels/:level/target", decoded(setServiceLevelTarget), ok},
+		{del, "/v1/staff/service-levels/:level/target", resetServiceLevelTarget, ok},
 
 		{post, project + "/remasks", decoded(createRemask), accepted},
 		{get, project + "/remasks", listRemasks, ok},

@@ -126,7 +126,7 @@ func (s *Service) NameActors(ctx context.Context, p Principal, actors []string) 
 	type holder struct{ ID, TenantID, Name string }
 	users, err := store.AllIn[holder](ctx, s.db, `SELECT id, coalesce(tenant_id, '') AS tenant_id, email AS name FROM users WHERE id IN`, actors)
 	keys, errKeys := store.AllIn[holder](ctx, s.db, `SELECT id, coalesce(tenant_id, '') AS tenant_id, 'Key ' || trim(name || ' ' || hint) AS name FROM api_keys WHERE id IN`, actors)
-	names := map[string]string{audit.Canary: "Automatic isolation check", Command().actor: "A command on the server (staff)"}
+	names := map[string]string{audit.Canary: "Automatic isolation check", monitorActor: "Measurement of service levels", Command().actor: "A command on the server (staff)"}
 	for _, h := range append(users, keys...) {
 		switch {
 		case h.TenantID == "" && p.tenantID == "":

@@ -41,6 +41,9 @@ func (s *Service) CreateKey(ctx context.Context, p Principal, n NewKey) (IssuedK
 		if err != nil {
 			return IssuedKey{}, err
 		}
+		if err := checkNotMonitored(ctx, tx, n); err != nil {
+			return IssuedKey{}, err
+		}
 		key.FromStaff = p.fromStaff
 		issued, err := issue(ctx, tx, key)
 		issued.SigningSecret = s.signingSecret(issued.Key)

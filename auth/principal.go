@@ -83,6 +83,7 @@ var (
 		RoleIngest:     {scopes: []Scope{SendEvents}},
 		RoleExport:     {[]Scope{ExportRows}, event.PurposesOf(event.ServiceDelivery)},
 		roleDelegate:   {scopes: []Scope{ReadSettings, Configure}},
+		roleMonitor:    {[]Scope{ReadAggregates}, event.PurposesOf(event.PlatformAnalytics)},
 		RoleRead:       readerGrant,
 		RoleAnalyst:    {slices.Concat(readerGrant.scopes, []Scope{Curate}), readerGrant.purposes},
 		RoleAdmin:      adminGrant,

@@ -165,6 +165,32 @@ groups:
         annotations:
           summary: No e-mail gets through. The log events mail.deferred and mail.dropped give the cause.
 
+  # These are about your platform's services, and not about Peerlens. See docs/operate/service-levels.md.
+  - name: platform-service-levels
+    rules:
+      - alert: PlatformBudgetBurning
+        expr: max by (level) (peerlens_platform_level_alert{alert="burning"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The service level {{ $labels.level }} is burning its error budget fast."
+      - alert: PlatformBudgetSpent
+        expr: max by (level) (peerlens_platform_level_alert{alert="spent"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The service level {{ $labels.level }} has spent its error budget of the last 30 days."
+      - alert: PlatformLevelSilent
+        expr: |
+          max by (level) (peerlens_platform_level_measurements{window="6h"}) == 0
+            and max by (level) (peerlens_platform_level_measurements{window="30d"}) > 7200
+        labels: {severity: warning}
+        annotations:
+          summary: "The service level {{ $labels.level }} averages over 10 measurements an hour, and has had none for 6 hours."
+      - alert: PlatformLevelsUnchecked
+        expr: time() - (max(peerlens_platform_level_last_check_timestamp_seconds) > 0) > 900
+        labels: {severity: warning}
+        annotations:
+          summary: The service levels have not been checked for 15 minutes, so their alerts are out of date.
+
   - name: peerlens-payments
     rules:
       - alert: PeerlensOverageHeld

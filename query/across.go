@@ -58,7 +58,8 @@ func (c *checked) chooseProjects(ctx context.Context, sc *scope) (err error) {
 		return err
 	}
 	// An event captured for training stops counting for it when its tenant withdraws.
-	projects, err := store.Projects(ctx, sc.service.db, store.Partners+` AND (t.ml_training OR $1)`, sc.purpose != event.MLTraining)
+	// Staff know what the platform's own tenant holds, so it hides no partner.
+	projects, err := store.Projects(ctx, sc.service.db, store.Partners+` AND (t.ml_training OR $1) AND t.id NOT IN (SELECT tenant_id FROM level_source)`, sc.purpose != event.MLTraining)
 	if err != nil {
 		return err
 	}

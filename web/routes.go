@@ -6,6 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"peerlens/auth"
+	"peerlens/internal/ops/levels"
 	"peerlens/web/internal/account"
 	"peerlens/web/internal/alerts"
 	"peerlens/web/internal/analytics"
@@ -80,6 +81,7 @@ func (c *Console) routes() (pages []route, open []openRoute) {
 		{get, project + "/funnel", auth.ReadAggregates, analytics.ShowFunnel, navEntry{analyticsGroup, "Funnel", "funnel"}},
 		{get, project + "/paths", auth.ReadAggregates, analytics.ShowPaths, navEntry{analyticsGroup, "Paths", "branch"}},
 		{get, project + "/retention", auth.ReadAggregates, analytics.ShowRetention, navEntry{analyticsGroup, "Retention", "repeat"}},
+		{get, project + "/tours", auth.ReadAggregates, analytics.ShowTours, navEntry{analyticsGroup, "Tour builder", "pin"}},
 		{get, project + "/benchmarks", auth.ReadBenchmarks, analytics.ShowBenchmarks, navEntry{analyticsGroup, "Benchmarks", "scale"}},
 		{post, project + "/benchmarks/opt-out", auth.Configure, analytics.SetBenchmarkOptOut, navEntry{}},
 
@@ -186,6 +188,11 @@ func (c *Console) routes() (pages []route, open []openRoute) {
 		{post, page.StaffAuditPath + "/verify", auth.ReviewAudit, account.VerifyAudit, navEntry{}},
 		{get, page.StaffAcrossPath, auth.AskAcross, analytics.ShowAcross, navEntry{"Platform", "Aggregates", "chart"}},
 		{get, "/staff/pipeline", auth.ManageTenants, staff.ShowPipeline, navEntry{"Platform", "Pipeline", "activity"}},
+		{get, levels.Path, auth.ManageTenants, staff.ShowServiceLevels, navEntry{"Platform", "Service levels", "bell"}},
+		{post, levels.Path, auth.ManageTenants, staff.SetUpServiceLevels, navEntry{}},
+		{get, levels.Path + "/:level", auth.ManageTenants, staff.ShowServiceLevel, navEntry{}},
+		{post, levels.Path + "/:level/target", auth.ManageTenants, staff.SaveServiceLevelTarget, navEntry{}},
+		{post, levels.Path + "/:level/target/reset", auth.ManageTenants, staff.ResetServiceLevelTarget, navEntry{}},
 		{get, page.StaffRequestsPath, anyStaff, staff.ShowRequests, navEntry{"Platform", "Declassification", "shield"}},
 		{post, page.StaffRequestsPath + "/:request", anyStaff, staff.DecideRequest, navEntry{}},
 		{get, page.StaffBrandPath, auth.ManageTenants, staff.ShowBrand, navEntry{"Platform", "Branding", "settings"}},

@@ -66,6 +66,7 @@ var access = []struct{ callers, routes string }{
 		POST /v1/staff/tenants/:tenant/sign-in-links /v1/staff/tenants/:tenant/tokens  DELETE /v1/staff/tenants/:tenant/invitations/:invitation
 		POST /v1/staff/tenants/:tenant/keys/:key/rotate /v1/staff/tenants/:tenant/keys/:key/revoke
 		GET,PATCH /v1/staff/benchmark-rules  GET /v1/staff/statements /v1/staff/pipeline
+		GET,POST /v1/staff/service-levels  GET /v1/staff/service-levels/:level  PATCH,DELETE /v1/staff/service-levels/:level/target
 		GET /v1/staff/schemas  PUT,DELETE /v1/staff/schemas/:event_name/:version
 		GET,PUT /v1/staff/mask-rules /v1/staff/properties /v1/staff/suppliers /v1/staff/currency-rates`},
 	{"compliance", `GET /v1/staff/audit`},
@@ -77,7 +78,7 @@ var access = []struct{ callers, routes string }{
 		POST /account/password /account/sign-out /account/two-step /account/two-step/codes /account/two-step/off`},
 	{memberSessions, `GET C C/search C/explore C/funnel C/retention C/benchmarks C/start C/health C/schemas C/schemas/version
 			C/event-types C/keeping /usage /billing /reference
-		GET,POST C/views  POST C/views/:view/delete  GET C/visitors C/paths C/explain C/choices C/dashboards/:dashboard C/alerts C/alerts/:alert
+		GET,POST C/views  POST C/views/:view/delete  GET C/visitors C/tours C/paths C/explain C/choices C/dashboards/:dashboard C/alerts C/alerts/:alert
 		GET C/experiments C/experiments/:experiment  GET,POST C/experiments/new C/experiments/:experiment/settings
 		POST C/experiments/:experiment/end C/experiments/:experiment/delete
 		GET,POST C/dashboards C/dashboards/:dashboard/settings C/alerts/new
@@ -102,6 +103,8 @@ var access = []struct{ callers, routes string }{
 	{"@operator", `GET,POST /staff/tenants /staff/tenants/:tenant /staff/plans /staff/brand /staff/overage
 		POST /staff/tenants/:tenant/invitations /staff/tenants/:tenant/users/:user/reset /staff/tenants/:tenant/suspend
 			/staff/tenants/:tenant/delete /staff/tenants/:tenant/invitations/:invitation/revoke
+		GET,POST /staff/service-levels  GET /staff/service-levels/:level
+		POST /staff/service-levels/:level/target /staff/service-levels/:level/target/reset
 		GET /staff/pipeline /staff/statements`},
 	{"@compliance", `GET /staff/audit /staff/audit/export  POST /staff/audit/verify`},
 	{staffSessions, `GET /staff/aggregates /staff/declassifications  POST /staff/declassifications/:request`},

@@ -208,7 +208,7 @@ func (w *world) create(name string) string {
 		require.NoError(w.t, err)
 		return brand.LogoDigest
 	}
-	fixed, ok := map[string]string{":event_name": "trip", ":version": "1", ":color": "336699", ":token": "made-up", ":write_key": "made-up", ":name": "file.csv", ":provider": "portal"}[name]
+	fixed, ok := map[string]string{":event_name": "trip", ":version": "1", ":color": "336699", ":token": "made-up", ":write_key": "made-up", ":name": "file.csv", ":provider": "portal", ":level": "latency"}[name]
 	require.True(w.t, ok, "the walk cannot make a %s", name)
 	return fixed
 }

@@ -23,6 +23,7 @@ func (a *App) JobFamilies() map[string][]jobs.Job {
 		"exports":   a.Bulk.Jobs(),
 		"isolation": {a.Isolation.Job()},
 		"journal":   {a.Changes.Job()},
+		"levels":    {a.ServiceLevels.Job()},
 		"lifecycle": a.Lifecycle.Jobs(),
 		"moves":     a.Moves.Jobs(),
 		"purges":    {a.Purges.Job()},

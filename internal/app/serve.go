@@ -70,7 +70,7 @@ func (a *App) Serve(o ServeOptions) (*Server, error) {
 // diagnostics is for the operator alone. A profile holds call stacks and sizes, and no event.
 func (a *App) diagnostics() http.Handler {
 	gauges := prometheus.NewRegistry()
-	gauges.MustRegister(a.Health.Gauges())
+	gauges.MustRegister(a.Health.Gauges(), a.ServiceLevels.Gauges())
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{prometheus.DefaultGatherer, gauges}, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)

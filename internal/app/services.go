@@ -13,6 +13,7 @@ import (
 	"peerlens/internal/core/outbound"
 	"peerlens/internal/ops/health"
 	"peerlens/internal/ops/isolation"
+	"peerlens/internal/ops/levels"
 	"peerlens/internal/ops/move"
 	"peerlens/internal/ops/star"
 	"peerlens/internal/purge"
@@ -87,6 +88,7 @@ func (a *App) makeServices() {
 	})
 
 	a.Health = health.New(a.DB, a.Auth, a.Policies, a.Keys, guard, a.Log, a.Levels, a.pingPlacement, a.ReviewWebhook)
+	a.ServiceLevels = levels.New(a.DB, a.Auth, a.Tenancy, a.Query, a.Plans, a.Log)
 	a.Moves = move.NewService(a.DB, a.Audit, a.Auth, a.Plans, a.Placements, a.Pipeline, a.Query, a.Purges, a.Gold)
 	var alert isolation.Alerter
 	if a.AlertWebhook != nil {

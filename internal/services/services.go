@@ -8,6 +8,7 @@ import (
 	"peerlens/exports/reports"
 	"peerlens/exports/webhook"
 	"peerlens/internal/ops/health"
+	"peerlens/internal/ops/levels"
 	"peerlens/internal/ops/star"
 	"peerlens/internal/purge/erasure"
 	"peerlens/internal/purge/lifecycle"
@@ -39,4 +40,6 @@ type Set struct {
 	Lifecycle *lifecycle.Service
 	Billing   *billing.Service
 	Payments  *stripe.Service
+	// ServiceLevels are the platform's own.
+	ServiceLevels *levels.Service
 }

@@ -63,7 +63,7 @@ func (c *demoCommand) Run(e *env, parsed *kong.Context) error {
 		return err
 	}
 	fmt.Fprintln(e.stderr, "Generating six months of traffic...")
-	d := &demo.Demo{Auth: a.Auth, Tenancy: a.Tenancy, Pipeline: a.Pipeline, Registry: a.Registry, Star: a.Star, Bulk: a.Bulk, Reports: a.Reports, Log: a.Log}
+	d := &demo.Demo{Auth: a.Auth, Tenancy: a.Tenancy, Pipeline: a.Pipeline, Registry: a.Registry, Star: a.Star, Bulk: a.Bulk, Reports: a.Reports, Levels: a.ServiceLevels, Log: a.Log}
 	access, err := d.Seed(e.ctx)
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"peerlens/ingest"
 	"peerlens/internal/control/jobs"
 	"peerlens/internal/control/store"
+	"peerlens/internal/ops/levels"
 	"peerlens/internal/ops/star"
 	"peerlens/internal/privacy"
 	"peerlens/internal/tenant/registry"
@@ -43,9 +44,12 @@ type Demo struct {
 	Star     *star.Service
 	Bulk     *bulk.Service
 	Reports  *reports.Service
+	Levels   *levels.Service
 	Log      *slog.Logger
 
 	feeds []feed
+	// platform is what the platform reports of its own services.
+	platform feed
 }
 
 // feed is a partner's traffic and the project that takes it.
@@ -83,13 +87,14 @@ func (d *Demo) Seed(ctx context.Context) (Access, error) {
 	}
 	group.Go(func() error { return d.createPeople(sending, &access) })
 	group.Go(func() error { return d.loadReference(sending, now) })
+	group.Go(func() error { return d.seedPlatform(sending, now) })
 	if err := group.Wait(); err != nil {
 		return Access{}, err
 	}
 	if err := d.Pipeline.Drain(ctx); err != nil {
 		return Access{}, err
 	}
-	return access, d.leaveTraces(ctx)
+	return access, errors.Join(d.Levels.Check(ctx), d.leaveTraces(ctx))
 }
 
 // Flow sends live traffic until ctx ends. Every other new session is the busiest partner's.
@@ -106,6 +111,9 @@ func (d *Demo) Flow(ctx context.Context) {
 			if err := d.send(ctx, f.project, f.due(now)); err != nil && ctx.Err() == nil {
 				d.Log.Warn("demo.send", "error", err)
 			}
+		}
+		if err := d.send(ctx, d.platform.project, d.platform.measurements(now.Add(-time.Second), time.Second)); err != nil && ctx.Err() == nil {
+			d.Log.Warn("demo.send", "error", err)
 		}
 		jobs.Sleep(ctx, time.Until(now.Add(time.Second)))
 	}

@@ -3,6 +3,7 @@ package demo_test
 import (
 	"context"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -15,13 +16,14 @@ import (
 	"peerlens/internal/dev/maintest"
 	"peerlens/internal/dev/waittest"
 	"peerlens/internal/ops/health"
+	"peerlens/internal/ops/levels"
 	"peerlens/query"
 )
 
 func TestMain(m *testing.M) { apptest.Main(m) }
 
 func newDemo(s *apptest.Server) *demo.Demo {
-	return &demo.Demo{Auth: s.Auth, Tenancy: s.Tenancy, Pipeline: s.Pipeline, Registry: s.Registry, Star: s.Star, Bulk: s.Bulk, Reports: s.Reports, Log: s.Log}
+	return &demo.Demo{Auth: s.Auth, Tenancy: s.Tenancy, Pipeline: s.Pipeline, Registry: s.Registry, Star: s.Star, Bulk: s.Bulk, Reports: s.Reports, Levels: s.ServiceLevels, Log: s.Log}
 }
 
 func TestSeedGivesAWorkingLoginAndTrafficThatFlows(t *testing.T) {
@@ -64,6 +66,20 @@ func TestSeedGivesAWorkingLoginAndTrafficThatFlows(t *testing.T) {
 	platform, err := s.Health.Platform(t.Context(), auth.Command())
 	require.NoError(t, err)
 	assert.EqualValues(t, 30+17, platform.Counters[health.AllRejected], "only the events that are made to be rejected")
+
+	report, err := s.ServiceLevels.Report(t.Context(), auth.Command())
+	require.NoError(t, err)
+	for _, l := range report.Levels {
+		assert.Equal(t, l.ID != levels.NoSurface, l.Measured > 0, l.ID)
+		assert.Zero(t, l.Unusable, l.ID)
+		assert.Equal(t, l.ID == "booking_unknown_state", l.State == levels.Spent, l.ID)
+	}
+	assert.Len(t, slices.DeleteFunc(report.Alerts, func(a levels.Alert) bool { return a.EndedAt != 0 }), 2, "that budget, and the webhooks that fail now")
+	tours, err := s.Query.Ask(t.Context(), p, access.ProjectID, query.Question{
+		Range: query.Range{Period: "90d"}, Metrics: []string{"events"}, Dimensions: []string{"schema_id"}, Filters: []query.Filter{{Field: "schema_id", Op: "contains", Value: "tour."}},
+	})
+	require.NoError(t, err)
+	assert.Len(t, tours.Rows, 10, "each of the tour builder's events, under its schema")
 
 	require.Len(t, access.Staff, 2)
 	for _, staff := range access.Staff {

@@ -24,6 +24,9 @@ func (t *traffic) startSession(at time.Time) {
 	if t.chance(0.1) {
 		s.surface = "agency_working"
 		s.signIn()
+		if t.plan == "enterprise" && t.chance(0.4) {
+			s.buildTour()
+		}
 	} else {
 		s.arrive()
 	}

@@ -18,7 +18,7 @@ type staffLevel struct {
 // levelCell has no value where nothing was measured.
 type levelCell struct{ value, basis string }
 
-func levels(reports []slo.Report) []staffLevel {
+func ownLevels(reports []slo.Report) []staffLevel {
 	rows := []staffLevel{
 		{name: "Uptime", meaning: "Minutes in which a server reported"},
 		{name: "Capture availability", meaning: "Requests with events that did not fail"},

@@ -56,7 +56,7 @@ func levelsCard(r *page.Request, reports []slo.Report) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				for _, level := range levels(reports) {
+				for _, level := range ownLevels(reports) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<tr><td><div>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
