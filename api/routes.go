@@ -124,6 +124,12 @@ func routes() []route {
 		{patch, "/v1/staff/benchmark-rules", decoded(setBenchmarkRules), ok},
 		{post, "/v1/staff/query", askAcross, ok},
 
+		{post, "/v1/staff/training-sets", createTrainingSet, created},
+		{get, "/v1/staff/training-sets", listTrainingSets, ok},
+		{get, "/v1/staff/training-sets/:set", getTrainingSet, ok},
+		{del, "/v1/staff/training-sets/:set", deleteTrainingSet, noContent},
+		{get, "/v1/staff/training-sets/:set/file", downloadTrainingSet, ok},
+
 		{put, "/v1/staff/properties", decoded(loadProperties), ok},
 		{get, "/v1/staff/properties", listEntities(star.Properties), ok},
 		{put, "/v1/staff/suppliers", decoded(loadSuppliers), ok},

@@ -98,7 +98,7 @@ func (n NewKey) check(staff bool) error {
 	sends := n.Role == RoleWrite || n.Role == RoleBrowser
 	switch {
 	case staff && !n.Role.isStaff() && n.Role != RoleIngest:
-		return problem.Invalid("The role of a staff key must be operator, compliance or ingest.")
+		return problem.Invalid("The role of a staff key must be operator, compliance, ml or ingest.")
 	case !staff && !sends && n.Role != RoleRead && n.Role != RoleExport && n.Role != RoleAdmin:
 		return problem.Invalid("The field role must be write, browser, read, export or admin.")
 	case sends && n.ProjectID == "":

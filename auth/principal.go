@@ -27,6 +27,8 @@ const (
 	RoleToken      Role = "token"
 	RoleOperator   Role = "operator"
 	RoleCompliance Role = "compliance"
+	// RoleML is a staff key or user that makes training sets.
+	RoleML Role = "ml"
 	// RoleIngest is a staff key that sends events for every tenant.
 	RoleIngest Role = "ingest"
 	// roleDelegate is an operator who acts for one tenant.
@@ -35,7 +37,7 @@ const (
 	RoleCommand Role = "command"
 )
 
-func (r Role) isStaff() bool { return r == RoleOperator || r == RoleCompliance }
+func (r Role) isStaff() bool { return r == RoleOperator || r == RoleCompliance || r == RoleML }
 
 // Scope is something that a role may do. Its text completes "This credential cannot ...".
 type Scope string
@@ -59,6 +61,8 @@ const (
 	ManageStaff   Scope = "manage staff"
 	AskAcross     Scope = "ask questions across tenants"
 	ReviewAudit   Scope = "review the audit log"
+	// MakeTrainingSets is all that RoleML may do, and no other role has it.
+	MakeTrainingSets Scope = "make or read training sets"
 	// These two come with a session that began with a password, not with a role. Staff who lack a second factor have only the last.
 	ManageAccount Scope = "manage a user's own account"
 	SetUpTOTP     Scope = "set up a second factor"
@@ -91,6 +95,7 @@ var (
 		RoleToken:      {[]Scope{ReadAggregates}, event.PurposesOf(event.PartnerFacingAnalytics)},
 		RoleOperator:   {[]Scope{ManageTenants, AskAcross}, event.PurposesOf(event.PlatformAnalytics, event.MLTraining)},
 		RoleCompliance: {[]Scope{ReviewAudit, AskAcross}, event.PurposesOf(event.ComplianceAudit, event.SecurityIncident)},
+		RoleML:         {[]Scope{MakeTrainingSets}, event.PurposesOf(event.MLTraining)},
 		RoleCommand:    {scopes: []Scope{ManageTenants, ManageStaff, ReviewAudit}},
 	}
 )

@@ -206,7 +206,7 @@ var memberRoles = []Role{RoleAnalyst, RoleAdmin, RoleOwner}
 func checkUserRole(tenantID string, role Role) error {
 	switch {
 	case tenantID == "" && !role.isStaff():
-		return problem.Invalid("The role of a user with no tenant must be operator or compliance.")
+		return problem.Invalid("The role of a user with no tenant must be operator, compliance or ml.")
 	case tenantID != "" && !slices.Contains(memberRoles, role):
 		return problem.Invalid("The field role must be owner, admin or analyst.")
 	}

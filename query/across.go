@@ -8,6 +8,7 @@ import (
 	"peerlens/auth"
 	"peerlens/internal/control/store"
 	"peerlens/internal/core/event"
+	"peerlens/internal/privacy"
 	"peerlens/internal/warehouse/placements"
 	"peerlens/query/internal/linked"
 )
@@ -45,36 +46,49 @@ func (s *Service) AskAcross(ctx context.Context, p auth.Principal, q Question) (
 // chooseProjects covers each project whose schemas allow the metrics. Leaving one out for a dimension or a filter would
 // let two answers differ by just that project, so there the field reads as absent. If any project makes a field
 // a quasi-identifier, groups need enough actors too.
-func (c *checked) chooseProjects(ctx context.Context, sc *scope) (err error) {
+func (c *checked) chooseProjects(ctx context.Context, sc *scope) error {
 	sc.across.selecting = slices.Concat(c.dimensions, fieldsOf(c.filters))
 	unfiltered := slices.Clone(c.metrics)
 	for i, m := range c.metrics {
 		sc.across.selecting, unfiltered[i].filters = append(sc.across.selecting, fieldsOf(m.filters)...), nil
 	}
+	own := checked{metrics: unfiltered, dimensions: []field{{inherited: true}}}
+	allows := func(policy *privacy.Policy) bool {
+		return own.permit(&scope{policy: policy, purpose: sc.purpose}) == nil
+	}
+	// An event captured for training stops counting for it when its tenant withdraws.
+	if err := sc.cover(ctx, allows, store.Partners+` AND (t.ml_training OR $1)`, sc.purpose != event.MLTraining); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(c.fields(), func(f field) bool { return sc.isQuasi(f.policyNames...) }) {
+		c.minActors = event.MinGroupActors
+	}
+	return nil
+}
+
+// cover gives a read of staff's the projects that meet a condition, and whose policies allow it.
+func (sc *scope) cover(ctx context.Context, allows func(*privacy.Policy) bool, where string, args ...any) (err error) {
 	if sc.across.moves, err = placements.CountMoves(ctx, sc.service.db); err != nil {
 		return err
 	}
 	if sc.across.damages, err = store.Get[int64](ctx, sc.service.db, `SELECT CAST(coalesce(sum(damages), 0) AS BIGINT) FROM projects`); err != nil {
 		return err
 	}
-	// An event captured for training stops counting for it when its tenant withdraws.
 	// Staff know what the platform's own tenant holds, so it hides no partner.
-	projects, err := store.Projects(ctx, sc.service.db, store.Partners+` AND (t.ml_training OR $1) AND t.id NOT IN (SELECT tenant_id FROM level_source)`, sc.purpose != event.MLTraining)
+	projects, err := store.Projects(ctx, sc.service.db, where+` AND t.id NOT IN (SELECT tenant_id FROM level_source)`, args...)
 	if err != nil {
 		return err
 	}
 	slices.SortStableFunc(projects, func(a, b store.Project) int { return cmp.Compare(a.Placement, b.Placement) })
+	sc.across.projects = nil
 	for _, project := range projects {
 		policy, err := sc.service.policies.For(ctx, project)
 		if err != nil {
 			return err
 		}
-		if own := (checked{metrics: unfiltered, dimensions: []field{{inherited: true}}}); own.permit(&scope{policy: policy, purpose: sc.purpose}) == nil {
+		if allows(policy) {
 			sc.across.projects = append(sc.across.projects, linked.Project{Project: project, Policy: policy})
 		}
-	}
-	if slices.ContainsFunc(c.fields(), func(f field) bool { return sc.isQuasi(f.policyNames...) }) {
-		c.minActors = event.MinGroupActors
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"peerlens/auth"
 	"peerlens/internal/core/event"
 	"peerlens/internal/dev/apptest"
 	"peerlens/query"
@@ -199,7 +200,7 @@ func TestAnExperimentCopesWithUntidyEvents(t *testing.T) {
 	t.Parallel()
 	s := startAtPresent(t)
 	n := s.Tenant(t, "enterprise")
-	s.Call(t, "PUT", "/v1/staff/currency-rates", s.OperatorKey, `{"rates":[{"currency":"EUR","day":"2020-01-01","rate":1},{"currency":"USD","day":"2020-01-01","rate":0.5}]}`).Expect(200)
+	s.Call(t, "PUT", "/v1/staff/currency-rates", staffKey(t, s, auth.RoleOperator), `{"rates":[{"currency":"EUR","day":"2020-01-01","rate":1},{"currency":"USD","day":"2020-01-01","rate":0.5}]}`).Expect(200)
 	for _, variant := range []string{"old", "new"} {
 		tryOut(n, variant, 100, func(i int, add func(string, time.Duration, object)) {
 			if i < 50 {

@@ -110,7 +110,7 @@ func (s *Service) admit(ctx context.Context, p auth.Principal, r read, sc *scope
 
 // authorise gives the scope its project, or for staff room for the projects that the read will choose.
 func (s *Service) authorise(ctx context.Context, p auth.Principal, r read, sc *scope) (err error) {
-	if r.needs == auth.AskAcross {
+	if r.needs == auth.AskAcross || r.needs == auth.MakeTrainingSets {
 		// No plan binds staff. Retention still does.
 		sc.across, sc.plan = &across{}, plan.Plan{HistoryMonths: 100 * 12}
 		return p.Require(r.needs)

@@ -38,6 +38,7 @@ type Service struct {
 	readers   *placements.Pool[readers]
 	questions *ratelimit.Window
 	turns     ratelimit.Turns
+	trainings ratelimit.Turns
 	days      *linked.Store
 }
 
@@ -48,6 +49,7 @@ func New(db *store.DB, trail *audit.Log, plans plan.Catalog, rules *policies.Cac
 		db: db, audit: trail, plans: plans, policies: rules, log: log, fleet: set,
 		questions: &ratelimit.Window{DB: db, Name: "questions", Limit: questionsPerMinute, Span: time.Minute},
 		turns:     ratelimit.Turns{Of: "questions", Each: questionsAtOnce}, days: linked.NewStore(cacheBytes),
+		trainings: ratelimit.Turns{Of: "training sets", All: trainingsAtOnce},
 	}
 	s.readers = placements.NewPool(set, s.openReaders)
 	return s

@@ -54,7 +54,7 @@ var embeddedRoutes = []route{
 // routes is every other address of the console, apart from the assets of package ui.
 func (c *Console) routes() (pages []route, open []openRoute) {
 	const (
-		// Both staff roles have this scope, and nobody else.
+		// Operators and compliance staff have this scope, and nobody else.
 		anyStaff = auth.AskAcross
 
 		project                  = page.InProject
@@ -197,6 +197,10 @@ func (c *Console) routes() (pages []route, open []openRoute) {
 		{post, page.StaffRequestsPath + "/:request", anyStaff, staff.DecideRequest, navEntry{}},
 		{get, page.StaffBrandPath, auth.ManageTenants, staff.ShowBrand, navEntry{"Platform", "Branding", "settings"}},
 		{post, page.StaffBrandPath, auth.ManageTenants, staff.SaveBrand, navEntry{}},
+		{get, staff.TrainingPath, auth.MakeTrainingSets, staff.ShowTrainingSets, navEntry{"Platform", "Training sets", "download"}},
+		{post, staff.TrainingPath, auth.MakeTrainingSets, staff.CreateTrainingSet, navEntry{}},
+		{get, staff.TrainingPath + "/:set/file", auth.MakeTrainingSets, staff.DownloadTrainingSet, navEntry{}},
+		{post, staff.TrainingPath + "/:set/delete", auth.MakeTrainingSets, staff.DeleteTrainingSet, navEntry{}},
 
 		{get, settings, auth.Configure, account.ShowProject, navEntry{"Settings", "Project", "settings"}},
 		{post, settings, auth.Configure, account.UpdateProject, navEntry{}},

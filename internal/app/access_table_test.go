@@ -7,10 +7,10 @@ package app_test
 const (
 	staffSessions    = "@operator @compliance"
 	adminSessions    = "@owner @admin"
-	passwordSessions = adminSessions + " @analyst " + staffSessions
+	passwordSessions = adminSessions + " @analyst @ml " + staffSessions
 	memberSessions   = adminSessions + " @analyst @link @provider"
-	sessions         = memberSessions + " " + staffSessions
-	everyone         = "none bad write browser read export admin tied token benchmarks operator compliance ingest " + sessions
+	sessions         = memberSessions + " @ml " + staffSessions
+	everyone         = "none bad write browser read export admin tied token benchmarks operator compliance ml ingest " + sessions
 )
 
 // access says who is let in where. It is written by hand, so that a new route needs a decision.
@@ -70,6 +70,7 @@ var access = []struct{ callers, routes string }{
 		GET /v1/staff/schemas  PUT,DELETE /v1/staff/schemas/:event_name/:version
 		GET,PUT /v1/staff/mask-rules /v1/staff/properties /v1/staff/suppliers /v1/staff/currency-rates`},
 	{"compliance", `GET /v1/staff/audit`},
+	{"ml", `GET,POST /v1/staff/training-sets  GET,DELETE /v1/staff/training-sets/:set  GET /v1/staff/training-sets/:set/file`},
 	{"operator compliance", `POST /v1/staff/query /v1/declassifications/:declassification/decision  GET /v1/declassifications`},
 
 	{sessions, `GET /`},
@@ -107,5 +108,6 @@ var access = []struct{ callers, routes string }{
 		POST /staff/service-levels/:level/target /staff/service-levels/:level/target/reset
 		GET /staff/pipeline /staff/statements`},
 	{"@compliance", `GET /staff/audit /staff/audit/export  POST /staff/audit/verify`},
+	{"@ml", `GET,POST /staff/training-sets  GET /staff/training-sets/:set/file  POST /staff/training-sets/:set/delete`},
 	{staffSessions, `GET /staff/aggregates /staff/declassifications  POST /staff/declassifications/:request`},
 }

@@ -80,6 +80,7 @@ func newWorld(t *testing.T) *world {
 		"@provider":  w.sessionAt(s.URL + "/login/with/portal"),
 		"stranger":   w.stranger.AdminKey, "@stranger": w.session(w.stranger.TenantID, auth.RoleOwner),
 		"@operator": w.session("", auth.RoleOperator), "@compliance": w.session("", auth.RoleCompliance),
+		"ml": s.StaffKey(t, auth.RoleML).Secret, "@ml": w.session("", auth.RoleML),
 	}
 	for _, role := range []auth.Role{auth.RoleOwner, auth.RoleAdmin, auth.RoleAnalyst} {
 		w.callers["@"+string(role)] = w.session(w.own.TenantID, role)
@@ -180,6 +181,12 @@ func (w *world) create(name string) string {
 	case ":digest": // which without e-mail cannot be made otherwise
 		id := w.create(":alert")
 		_, err := w.DB.Exec(ctx, `UPDATE watches SET dashboard_id = $2 WHERE id = $1`, id, w.object(":dashboard"))
+		require.NoError(w.t, err)
+		return id
+	case ":set": // which without ten tenants cannot be made otherwise
+		id := "set_" + strings.ToLower(rand.Text())
+		_, err := w.DB.Exec(ctx, `INSERT INTO training_sets VALUES ($1, 'Walk', '{"from":"2026-01-01","to":"2026-01-02","fields":[]}', '{}', 'walk', 1, $2)`,
+			id, w.Clock.Now().Add(time.Hour).UnixMilli())
 		require.NoError(w.t, err)
 		return id
 	case ":webhook":

@@ -30,7 +30,7 @@ func (a *App) JobFamilies() map[string][]jobs.Job {
 		"reports":   {a.Reports.Job()},
 		"gold":      a.Gold.Jobs(),
 		"star":      {a.Placements.Apart("star.sync", 10*time.Second, a.Star.FollowAt), a.Placements.Apart("star.link", 10*time.Second, a.Star.LinkAt)},
-		"upkeep":    append(ratelimit.Jobs(a.DB), a.Health.AlertJob(), a.Erasure.Job(), a.Auth.Job(), slo.PruneJob(a.DB)),
+		"upkeep":    append(ratelimit.Jobs(a.DB), a.Health.AlertJob(), a.Erasure.Job(), a.Auth.Job(), a.Training.Job(), slo.PruneJob(a.DB)),
 		"webhooks":  a.Webhook.Jobs(),
 	}
 	if a.Payments.On() {

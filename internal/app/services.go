@@ -7,6 +7,7 @@ import (
 	"peerlens/exports"
 	"peerlens/exports/bulk"
 	"peerlens/exports/reports"
+	"peerlens/exports/training"
 	"peerlens/exports/webhook"
 	"peerlens/ingest"
 	"peerlens/internal/control/jobs"
@@ -73,6 +74,7 @@ func (a *App) makeServices() {
 	a.Webhook = webhook.New(a.DB, a.Auth, a.Query, a.Plans, a.Keys, guard, a.Levels, a.Log)
 	a.Bulk = bulk.New(a.DB, a.Auth, a.Query, a.Plans, a.Keys, guard, bulk.Folder(a.path("exports")), a.Log)
 	a.Reports = reports.New(a.DB, a.Auth, a.Query, a.Webhook, a.Log)
+	a.Training = training.New(a.DB, a.Audit, a.Auth, a.Query)
 	a.Registry = registry.New(a.DB, a.Auth, a.Policies, a.Bulk)
 
 	a.Gold = query.UpkeepOf(a.Query).Keeper()

@@ -6,6 +6,7 @@ import (
 	"peerlens/exports"
 	"peerlens/exports/bulk"
 	"peerlens/exports/reports"
+	"peerlens/exports/training"
 	"peerlens/exports/webhook"
 	"peerlens/internal/ops/health"
 	"peerlens/internal/ops/levels"
@@ -35,6 +36,7 @@ type Set struct {
 	Webhook   *webhook.Service
 	Bulk      *bulk.Service
 	Reports   *reports.Service
+	Training  *training.Service
 	Consent   *consent.Service
 	Erasure   *erasure.Service
 	Lifecycle *lifecycle.Service

@@ -17,7 +17,7 @@ type staffCommands struct {
 }
 
 type staffRoleFlag struct {
-	Role auth.Role `required:"" enum:"operator,compliance" help:"One of ${enum}."`
+	Role auth.Role `required:"" enum:"operator,compliance,ml" help:"One of ${enum}."`
 }
 
 type staffUserCreate struct {
@@ -57,7 +57,7 @@ func (*staffKeyCommands) AfterApply(k *kong.Context) error {
 }
 
 type staffKeyCreate struct {
-	Role    auth.Role `required:"" enum:"operator,compliance,ingest" help:"One of ${enum}. An ingest key sends events for every tenant."`
+	Role    auth.Role `required:"" enum:"operator,compliance,ml,ingest" help:"One of ${enum}. An ml key makes training sets, and an ingest key sends events for every tenant."`
 	Name    string    `help:"What the key is for."`
 	Surface string    `help:"The surface_id of every event sent with an ingest key."`
 	Signed  bool      `help:"Make every request with an ingest key need a signature, and print its signing secret once."`

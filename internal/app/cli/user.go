@@ -132,7 +132,7 @@ func listUsers(e *env, out outputFlag, tenantID string) error {
 
 type userSetRole struct {
 	userFlags
-	Role auth.Role `required:"" help:"For a member: owner, admin or analyst. For staff: operator or compliance."`
+	Role auth.Role `required:"" help:"For a member: owner, admin or analyst. For staff: operator, compliance or ml."`
 	outputFlag
 }
 

@@ -194,6 +194,9 @@ func Ago(age time.Duration) string {
 
 // Words turns a name such as mobile_phone into "Mobile phone".
 func Words(name string) string {
+	if name == "ml" {
+		return "ML"
+	}
 	_, first := utf8.DecodeRuneInString(name)
 	return strings.ToUpper(name[:first]) + strings.ReplaceAll(name[first:], "_", " ")
 }

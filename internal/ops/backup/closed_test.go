@@ -154,6 +154,7 @@ func settings(t *testing.T, s *apptest.Server) map[string][]string {
 		"billing_caps":                      "tenant_id events",
 		"dashboards":                        "id embeddable",
 		"watches":                           "id owner_id paused",
+		"training_sets":                     "id",
 		"saved_views":                       "id",
 		"settings WHERE name = 'bi_access'": "value",
 	} {
@@ -310,12 +311,22 @@ func closeDeliveries(t *testing.T, n apptest.Tenant) func() {
 	}
 }
 
+func closeTrainingSet(t *testing.T, n apptest.Tenant) func() {
+	s := n.Server
+	key := s.StaffKey(t, auth.RoleML).Secret
+	_, err := s.DB.Exec(t.Context(), `INSERT INTO training_sets VALUES ('set_old', 'Old', '{}', '{}', 'test', 1, $1)`, store.At(time.Now().Add(time.Hour)))
+	require.NoError(t, err)
+	return func() {
+		s.Call(t, http.MethodDelete, "/v1/staff/training-sets/set_old", key, nil).Expect(http.StatusNoContent)
+	}
+}
+
 func TestNothingThatWasClosedOpensAgain(t *testing.T) {
 	maintest.Slow(t)
 	t.Parallel()
 	old := apptest.Start(t, func(s *apptest.Setup) { s.WebhookAllow = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")} })
 	var shuts []func()
-	for _, open := range []closer{closeKeys, closeMembers, closeSettings, closeDeliveries} {
+	for _, open := range []closer{closeKeys, closeMembers, closeSettings, closeDeliveries, closeTrainingSet} {
 		shuts = append(shuts, open(t, old.Tenant(t, "enterprise")))
 	}
 	dir, opened := take(t, old), settings(t, old)

@@ -127,7 +127,7 @@ func (p *project) readNews(ctx context.Context, behind map[int64]uint64, after u
 
 // everySource returns parts that between them select all that any part does.
 func everySource() (nodes []*node) {
-	for _, f := range append(slices.Collect(maps.Values(plain)), sentSession, queryID, actor, anonymous, eventID, queryShape) {
+	for _, f := range append(slices.Collect(maps.Values(plain)), sentSession, queryID, actor, anonymous, eventID, queryShape, forgotten) {
 		nodes = append(nodes, f.node)
 	}
 	for _, document := range documents {

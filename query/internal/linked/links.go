@@ -114,10 +114,14 @@ func (l Links) OfSession(name string) Field {
 
 // OfSessionThrough is OfSession from what read makes of each field that it needs, which it is given with its name.
 func (l Links) OfSessionThrough(name string, read func(string, Field) Field) Field {
+	return ofSession(name, read, l.Earliest)
+}
+
+func ofSession(name string, read func(string, Field) Field, earliest func(Field) Field) Field {
 	key := SessionAttributes[name]
-	f := l.Earliest(Map("text", read("attributes."+key, topMember("attributes", key)), Text))
+	f := earliest(Map("text", read("attributes."+key, topMember("attributes", key)), Text))
 	if name == "source" {
-		f = either(f, l.Earliest(Map("host", read("referrer", plain["referrer"]), hostOf)))
+		f = either(f, earliest(Map("host", read("referrer", plain["referrer"]), hostOf)))
 	}
 	return f
 }
