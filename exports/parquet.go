@@ -32,13 +32,19 @@ type parquetWriter struct {
 	footer  format.FileMetaData
 }
 
-func newParquetWriter(out io.Writer) *parquetWriter {
+// newParquetWriter starts a file of the format Parquet or Iceberg.
+func newParquetWriter(out io.Writer, f Format) *parquetWriter {
 	w := &parquetWriter{out: bufio.NewWriterSize(out, 64<<10), chunks: make([]chunk, len(columns)), footer: format.FileMetaData{
 		Version: 1, CreatedBy: "peerlens version 1", RowGroups: []format.RowGroup{},
 		Schema: []format.SchemaElement{{Name: "event", NumChildren: thrift.New(int32(len(columns)))}},
 	}}
+	w.pages.micros = f == Iceberg
 	for i := range columns {
-		w.footer.Schema = append(w.footer.Schema, columns[i].parquetField())
+		field := columns[i].parquetField()
+		if f == Iceberg {
+			field = forIceberg(field, i)
+		}
+		w.footer.Schema = append(w.footer.Schema, field)
 		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
 	}
 	w.put([]byte(parquetMagic))

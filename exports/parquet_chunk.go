@@ -35,6 +35,9 @@ type pager struct {
 	body, compressed []byte
 	keys, keyOf      []int32
 	spare            textBuffer
+	// micros says that times are written in microseconds.
+	micros bool
+	times  []int64
 }
 
 // entryOverhead is about what a dictionary's map takes for an entry.
@@ -51,7 +54,7 @@ func (c *chunk) add(p *pager, col *column, b *query.Block) (err error) {
 	encoding := format.Plain
 	switch col.kind {
 	case timeKind:
-		c.addIntegers(p, b.Times(col.source), nil)
+		c.addIntegers(p, p.inUnit(b.Times(col.source)), nil)
 	case integerKind:
 		values, absent := b.Integers(col.source)
 		c.addIntegers(p, values, absent)
@@ -76,6 +79,17 @@ func (c *chunk) add(p *pager, col *column, b *query.Block) (err error) {
 		Statistics: format.Statistics{NullCount: nulls},
 	})})
 	return err
+}
+
+func (p *pager) inUnit(milliseconds []int64) []int64 {
+	if !p.micros {
+		return milliseconds
+	}
+	p.times = p.times[:0]
+	for _, ms := range milliseconds {
+		p.times = append(p.times, ms*1000)
+	}
+	return p.times
 }
 
 func (c *chunk) addIntegers(p *pager, values []int64, absent []uint8) {

@@ -19,6 +19,8 @@ type Format string
 const (
 	CSV     Format = "csv"
 	Parquet Format = "parquet"
+	// Iceberg is Parquet as an Apache Iceberg table needs it. Only a daily export has it.
+	Iceberg Format = "iceberg"
 )
 
 // ContentType returns the format's media type.
@@ -37,8 +39,8 @@ type FileWriter interface {
 
 // NewFileWriter starts a file. options apply to CSV only.
 func NewFileWriter(out io.Writer, format Format, options CSVOptions) FileWriter {
-	if format == Parquet {
-		return newParquetWriter(out)
+	if format == Parquet || format == Iceberg {
+		return newParquetWriter(out, format)
 	}
 	return newCSVWriter(out, options)
 }

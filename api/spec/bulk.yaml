@@ -25,7 +25,7 @@ paths:
                 timezone: {type: string, description: "For dates; an IANA name, by default the project's."}
                 format: {$ref: "#/components/schemas/ExportFormat"}
                 raw: {type: boolean, description: "CSV: leave text that a spreadsheet would run as it is."}
-                destination_id: {type: string, description: Send the files to this bucket in place of storing them.}
+                destination_id: {type: string, description: Send the files to this bucket in place of storing them. It cannot be an Iceberg table.}
             example: {period: 90d, format: parquet}
       responses:
         "202": {$ref: "#/components/responses/Export"}
@@ -116,7 +116,9 @@ paths:
       tags: [Exports]
       operationId: createExportDestination
       summary: Add an S3 bucket
-      description: Writes a test object first, and answers 400 `destination_failed` if it cannot. A tenant has at most 10.
+      description: |
+        Writes a test object first, and answers 400 `destination_failed` if it cannot. For an Iceberg table it also reads, lists
+        and deletes that object, and the prefix must be empty or hold an earlier table of this project. A tenant has at most 10.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
@@ -135,7 +137,7 @@ paths:
                 access_key_id: {type: string}
                 secret_access_key: {type: string, format: password}
                 daily: {type: boolean, description: "Send everything now, and each day what was stored since."}
-                format: {$ref: "#/components/schemas/ExportFormat"}
+                format: {$ref: "#/components/schemas/DailyExportFormat"}
                 raw: {type: boolean, description: "For daily runs, like `format`."}
       responses:
         "201": {$ref: "#/components/responses/ExportDestination"}
@@ -199,6 +201,10 @@ components:
           schema: {$ref: "#/components/schemas/ExportDestination"}
   schemas:
     ExportFormat: {type: string, enum: [csv, parquet], description: By default csv. CSV files are gzipped.}
+    DailyExportFormat:
+      type: string
+      enum: [csv, parquet, iceberg]
+      description: By default csv. With `iceberg`, which needs `daily`, the runs keep an Apache Iceberg table at the prefix.
     Export:
       type: object
       additionalProperties: false
@@ -208,7 +214,7 @@ components:
         project_id: {type: string}
         status: {type: string, enum: [queued, running, done, failed, cancelled]}
         cause: {type: string, description: "Why it failed, or why it waits to try again."}
-        format: {$ref: "#/components/schemas/ExportFormat"}
+        format: {$ref: "#/components/schemas/DailyExportFormat"}
         raw: {type: boolean}
         destination_id: {type: string}
         daily: {type: boolean, description: "A scheduled run, which has no range."}
@@ -262,7 +268,19 @@ components:
         bucket: {type: string}
         prefix: {type: string}
         daily: {type: boolean}
-        format: {$ref: "#/components/schemas/ExportFormat"}
+        format: {$ref: "#/components/schemas/DailyExportFormat"}
         raw: {type: boolean}
         next_run_at: {type: string, format: date-time, description: Applies only with `daily`.}
         created_at: {type: string, format: date-time}
+        table: {$ref: "#/components/schemas/IcebergTable"}
+    IcebergTable:
+      type: object
+      description: The table of a destination whose format is `iceberg`.
+      additionalProperties: false
+      required: [location, rows, as_of, changes_waiting]
+      properties:
+        location: {type: string, description: "The table's folder, such as `s3://acme/lake/events`."}
+        metadata_location: {type: string, description: The current metadata file. Absent until the first run has committed.}
+        rows: {type: integer}
+        as_of: {type: string, format: date-time, nullable: true, description: When the run that made the last commit began.}
+        changes_waiting: {type: boolean, description: "Stored events have changed, as by an erasure, and the bucket may hold their old values until a run has ended."}

@@ -15,6 +15,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
+	"peerlens/exports"
 	"peerlens/internal/control/store"
 	"peerlens/internal/core/outbound"
 	"peerlens/internal/core/problem"
@@ -49,44 +50,57 @@ func (s *Service) client(at Location, k AccessKey) (*minio.Client, error) {
 	return client, nil
 }
 
-// tryBucket writes a small object, and removes it if the key may.
-func (s *Service) tryBucket(ctx context.Context, at Location, k AccessKey) error {
+// clientOf uses the key that is stored with a destination.
+func (s *Service) clientOf(ctx context.Context, destinationID string) (Destination, *minio.Client, error) {
+	d, err := store.Find[Destination](ctx, s.db, "destination", `SELECT * FROM bulk_destinations WHERE id = $1`, destinationID)
+	if err != nil {
+		return d, nil, err
+	}
+	key, err := s.keys.Unseal(d.ID, d.Credentials)
+	if err != nil {
+		return d, nil, err
+	}
+	id, secret, _ := strings.Cut(key, " ")
+	client, err := s.client(d.Location, AccessKey{id, secret})
+	return d, client, err
+}
+
+// tryBucket writes a small object, and removes it if the key may. A table needs more, and d has no ID if it is new.
+func (s *Service) tryBucket(ctx context.Context, d Destination, k AccessKey) error {
 	if !keyPattern.MatchString(k.AccessKeyID) || !keyPattern.MatchString(k.SecretAccessKey) {
 		return problem.Invalid("access_key_id and secret_access_key must each be 1 to 256 ASCII characters, without spaces.")
 	}
-	client, err := s.client(at, k)
+	client, err := s.client(d.Location, k)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
-	name := path.Join(at.Prefix, testObject)
-	if err := put(ctx, client, at.Bucket, name, strings.NewReader("ok"), 2); err != nil {
+	name := path.Join(d.Prefix, testObject)
+	if d.Format == exports.Iceberg {
+		err = s.tryTable(ctx, d, client)
+	} else if err = put(ctx, client, d.Bucket, name, strings.NewReader("ok"), 2); err == nil {
+		_ = client.RemoveObject(ctx, d.Bucket, name, minio.RemoveObjectOptions{})
+	}
+	if err != nil {
 		return problem.New(http.StatusBadRequest, "destination_failed", "%s", problem.From(err).Detail)
 	}
-	_ = client.RemoveObject(ctx, at.Bucket, name, minio.RemoveObjectOptions{})
 	return nil
 }
 
-// upload puts a file in the export's own folder, so no export touches another's. S3 shows an object only once it is whole.
+// upload puts a file in the export's own folder, so no export touches another's, or else in its table's.
+// S3 shows an object only once it is whole.
 func (s *Service) upload(ctx context.Context, e Export, name string, body io.Reader, size int64) error {
-	d, err := store.Find[Destination](ctx, s.db, "destination", `SELECT * FROM bulk_destinations WHERE id = $1`, e.DestinationID)
-	if err != nil {
-		return err
-	}
-	key, err := s.keys.Unseal(d.ID, d.Credentials)
-	if err != nil {
-		return err
-	}
-	id, secret, _ := strings.Cut(key, " ")
-	client, err := s.client(d.Location, AccessKey{id, secret})
+	d, client, err := s.clientOf(ctx, e.DestinationID)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(size/slowestUpload)*time.Second)
 	defer cancel()
-	folder := e.CreatedAt.Time().Format("20060102T150405Z") + "-" + e.ID
-	return put(ctx, client, d.Bucket, path.Join(d.Prefix, folder, name), body, size)
+	if e.Format != exports.Iceberg {
+		name = path.Join(e.CreatedAt.Time().Format("20060102T150405Z")+"-"+e.ID, name)
+	}
+	return put(ctx, client, d.Bucket, path.Join(d.Prefix, name), body, size)
 }
 
 var codePattern = regexp.MustCompile(`^[A-Za-z]{1,64}$`)
@@ -94,12 +108,16 @@ var codePattern = regexp.MustCompile(`^[A-Za-z]{1,64}$`)
 // wrongRegionCodes are S3's answers to a request that was signed for, or sent to, another region than the bucket's.
 var wrongRegionCodes = []string{"AuthorizationHeaderMalformed", "PermanentRedirect", "InvalidRegion"}
 
-// put returns a 5xx problem if trying again may help. Of the endpoint's answer it keeps only the status, the code
-// and the region.
 func put(ctx context.Context, client *minio.Client, bucket, name string, body io.Reader, size int64) error {
 	_, err := client.PutObject(ctx, bucket, name, body, size, minio.PutObjectOptions{
 		ContentType: contentType(name), PartSize: partSize, NumThreads: 1, SendContentMd5: true,
 	})
+	return explain("a file", err)
+}
+
+// explain makes a problem of the client's error, which is a 5xx if trying again may help. Of the endpoint's answer
+// it keeps only the status, the code and the region.
+func explain(refused string, err error) error {
 	answer, answered := errors.AsType[minio.ErrorResponse](err)
 	switch {
 	case err == nil:
@@ -120,5 +138,5 @@ func put(ctx context.Context, client *minio.Client, bucket, name string, body io
 	if status == http.StatusBadRequest && slices.Contains(wrongRegionCodes, answer.Code) && regionPattern.MatchString(answer.Region) {
 		advice = " It says that its region is " + answer.Region + "."
 	}
-	return problem.New(status, "destination_failed", "The bucket refused a file: it answered %d %s.%s", answer.StatusCode, answer.Code, advice)
+	return problem.New(status, "destination_failed", "The bucket refused %s: it answered %d %s.%s", refused, answer.StatusCode, answer.Code, advice)
 }

@@ -4,6 +4,7 @@
 // database: list the days that have rows, make one day's file, write the manifest. So it resumes after a
 // restart, and tenants take turns. Its files stay in a Folder and are fetched by link, or go to a
 // Destination, the tenant's S3 bucket. A daily destination gets one export a day, of what was stored since the last.
+// If its format is Iceberg, that run ends with one commit to a table, and also replaces the days that have changed.
 package bulk
 
 import (

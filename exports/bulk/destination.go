@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/minio/minio-go/v7/pkg/s3utils"
@@ -64,11 +65,18 @@ type Destination struct {
 	// NextRunAt means nothing unless Daily is set.
 	NextRunAt store.Time `json:"next_run_at"`
 	CreatedAt store.Time `json:"created_at"`
+	// Table is set if Format is Iceberg.
+	Table *Table `json:"table,omitempty" db:"-"`
 
 	// Credentials is the sealed AccessKey.
 	Credentials string     `json:"-"`
 	SentSeq     uint64     `json:"-"`
 	SentAt      store.Time `json:"-"`
+
+	TableVersion int64  `json:"-"`
+	TableRun     string `json:"-"`
+	TableRows    int64  `json:"-"`
+	EventTypes   string `json:"-"`
 }
 
 var (
@@ -87,21 +95,24 @@ func (s *Service) CreateDestination(ctx context.Context, p auth.Principal, proje
 	// The bucket is tried outside the transaction, which then records the outcome.
 	refusal := s.checkNew(ctx, project, &in)
 	return auth.ChangeProject(ctx, s.auth, p, auth.Configure, action, projectID, func(tx *store.Tx, _ store.Project, r *audit.Record) (Destination, error) {
-		if err := cmp.Or(refusal, checkDestinationRoom(ctx, tx, project.TenantID)); err != nil {
+		if err := cmp.Or(refusal, checkDestinationRoom(ctx, tx, project.TenantID), checkOverlap(ctx, tx, project.TenantID, in)); err != nil {
 			return Destination{}, err
 		}
 		id := store.NewID("dst")
 		r.Detail["destination"], r.Detail["daily"] = id, in.Daily
-		return store.Get[Destination](ctx, tx, `INSERT INTO bulk_destinations (id, tenant_id, project_id, endpoint, region, bucket, prefix,
-			credentials, daily, format, raw, next_run_at, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $12) RETURNING *`,
+		if _, err := tx.Exec(ctx, `INSERT INTO bulk_destinations (id, tenant_id, project_id, endpoint, region, bucket, prefix,
+			credentials, daily, format, raw, next_run_at, created_at, event_types) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $12, $13)`,
 			id, project.TenantID, project.ID, in.Endpoint, in.Region, in.Bucket, in.Prefix,
-			s.sealKey(id, in.AccessKey), in.Daily, in.Format, in.Raw, store.At(tx.Now()))
+			s.sealKey(id, in.AccessKey), in.Daily, in.Format, in.Raw, store.At(tx.Now()), project.EventTypes); err != nil {
+			return Destination{}, err
+		}
+		return findDestination(ctx, tx, p, project, id)
 	})
 }
 
 func (s *Service) checkNew(ctx context.Context, project store.Project, in *NewDestination) (err error) {
 	in.Prefix = strings.Trim(in.Prefix, "/")
-	in.Format, err = checkFormat(in.Format)
+	err = in.check()
 	if err := cmp.Or(s.plans[project.Plan].Require(plan.BulkExports), err,
 		s.guard.CheckURL("endpoint", in.Endpoint), checkDestinationRoom(ctx, s.db, project.TenantID)); err != nil {
 		return err
@@ -118,7 +129,20 @@ func (s *Service) checkNew(ctx context.Context, project store.Project, in *NewDe
 	case len(in.Prefix) > 512 || !prefixPattern.MatchString(in.Prefix):
 		return problem.Invalid("prefix must be up to 512 bytes of letters, digits and _ - = . in folders that do not start with a dot.")
 	}
-	return s.tryBucket(ctx, in.Location, in.AccessKey)
+	if err := checkOverlap(ctx, s.db, project.TenantID, *in); err != nil {
+		return err
+	}
+	return s.tryBucket(ctx, Destination{ProjectID: project.ID, Location: in.Location, Schedule: in.Schedule}, in.AccessKey)
+}
+
+func (s *Schedule) check() error {
+	switch s.Format = cmp.Or(s.Format, exports.CSV); {
+	case !slices.Contains([]exports.Format{exports.CSV, exports.Parquet, exports.Iceberg}, s.Format):
+		return problem.Invalid("format must be csv, parquet or iceberg.")
+	case s.Format == exports.Iceberg && !s.Daily:
+		return problem.Invalid("daily must be on for an Iceberg table, since only daily runs fill it.")
+	}
+	return nil
 }
 
 func checkDestinationRoom(ctx context.Context, q store.Querier, tenantID string) error {
@@ -135,7 +159,11 @@ func (s *Service) Destinations(ctx context.Context, p auth.Principal, projectID 
 	if err != nil {
 		return nil, err
 	}
-	return store.All[Destination](ctx, s.db, `SELECT * FROM bulk_destinations WHERE project_id = $1 ORDER BY created_at, id`, project.ID)
+	all, err := store.All[Destination](ctx, s.db, `SELECT * FROM bulk_destinations WHERE project_id = $1 ORDER BY created_at, id`, project.ID)
+	for i := 0; err == nil && i < len(all); i++ {
+		err = all[i].describeTable(ctx, s.db)
+	}
+	return all, err
 }
 
 var setDestination = journal.NewStatement("destination.set", `UPDATE bulk_destinations SET credentials = coalesce(nullif($2, ''), credentials),
@@ -154,7 +182,7 @@ func (s *Service) UpdateDestination(ctx context.Context, p auth.Principal, proje
 	if refusal == nil && in.AccessKey != (AccessKey{}) {
 		sealed = s.sealKey(id, in.AccessKey)
 		if refusal = s.plans[project.Plan].Require(plan.BulkExports); refusal == nil {
-			refusal = s.tryBucket(ctx, d.Location, in.AccessKey)
+			refusal = s.tryBucket(ctx, d, in.AccessKey)
 		}
 	}
 	return auth.ChangeProject(ctx, s.auth, p, auth.Configure, action, projectID, func(tx *store.Tx, _ store.Project, r *audit.Record) (Destination, error) {
@@ -186,5 +214,8 @@ func (s *Service) DeleteDestination(ctx context.Context, p auth.Principal, proje
 
 func findDestination(ctx context.Context, q store.Querier, p auth.Principal, project store.Project, id string) (Destination, error) {
 	d, err := store.Find[Destination](ctx, q, "destination", `SELECT * FROM bulk_destinations WHERE id = $1 AND project_id = $2`, id, project.ID)
+	if err == nil {
+		err = d.describeTable(ctx, q)
+	}
 	return d, auth.NoteForeign(ctx, q, p, err, "destination", "bulk_destinations", id)
 }

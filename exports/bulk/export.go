@@ -7,6 +7,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/exports"
+	"peerlens/exports/bulk/lake"
 	"peerlens/internal/control/store"
 	"peerlens/internal/core/event"
 	"peerlens/internal/core/problem"
@@ -63,6 +64,8 @@ type Export struct {
 	ThroughSeq uint64 `json:"-"`
 	Planned    bool   `json:"-"`
 	Failures   int    `json:"-"`
+	// TablePlan is empty unless Format is Iceberg.
+	TablePlan store.JSON[tablePlan] `json:"-"`
 	// AskedBy is set only on a new export.
 	AskedBy string `json:"-"`
 }
@@ -96,15 +99,19 @@ func (f dayFile) date() string { return f.Day.Time().Format(time.DateOnly) }
 func (e Export) Active() bool { return e.Status == Queued || e.Status == Running }
 
 func (e Export) fileName(f dayFile) string {
-	if e.Format == exports.Parquet {
+	switch e.Format {
+	case exports.Iceberg:
+		return lake.DataName(f.Day.Time(), e.ID, f.SHA256)
+	case exports.Parquet:
 		return f.date() + ".parquet"
+	default:
+		return f.date() + ".csv.gz"
 	}
-	return f.date() + ".csv.gz"
 }
 
 const selectExports = `SELECT e.id, e.tenant_id, e.project_id, e.status, e.cause, e.format, e.raw, e.daily,
 	coalesce(e.destination_id, '') AS destination_id, e.range_from, e.range_to, e.truncated,
-	e.created_at, e.finished_at, e.expires_at, e.after_seq, e.through_seq, e.planned, e.failures,
+	e.created_at, e.finished_at, e.expires_at, e.after_seq, e.through_seq, e.planned, e.failures, e.table_plan,
 	CAST(coalesce(sum(f.rows_done), 0) AS BIGINT) AS rows_done, CAST(coalesce(sum(f.rows_total), 0) AS BIGINT) AS rows_total,
 	CAST(coalesce(sum(f.bytes), 0) AS BIGINT) AS bytes, count(nullif(f.made_at, 0)) AS files_done, count(f.day) AS files_total
 	FROM bulk_exports e LEFT JOIN bulk_files f ON f.export_id = e.id

@@ -38,8 +38,10 @@ func (s *Service) Create(ctx context.Context, p auth.Principal, projectID string
 			return e, err
 		}
 		if in.DestinationID != "" {
-			if _, err := findDestination(ctx, tx, p, project, in.DestinationID); err != nil {
+			if d, err := findDestination(ctx, tx, p, project, in.DestinationID); err != nil {
 				return e, err
+			} else if d.Table != nil {
+				return e, problem.Invalid("destination_id names an Iceberg table, which takes only its daily runs.")
 			}
 			r.Detail["destination"] = in.DestinationID
 		}

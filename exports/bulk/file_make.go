@@ -71,6 +71,9 @@ func (s *Service) writeRows(ctx context.Context, e Export, f *dayFile, out io.Wr
 	if !e.Daily {
 		from, to = max(from, e.RangeFrom), min(to, e.RangeTo)
 	}
+	if slices.Contains(e.TablePlan.V.Whole, f.Day) {
+		e.AfterSeq = 0
+	}
 	sum := sha256.New()
 	w := newWriter(io.MultiWriter(out, sum), e)
 	f.RowsDone, f.RetentionClass = 0, event.AggregateLong
@@ -110,7 +113,7 @@ func (s *Service) noteProgress(ctx context.Context, f dayFile) error {
 }
 
 func newWriter(out io.Writer, e Export) exports.FileWriter {
-	if e.Format == exports.Parquet {
+	if e.Format != exports.CSV {
 		return exports.NewFileWriter(out, e.Format, exports.CSVOptions{})
 	}
 	zipped, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // the level is valid

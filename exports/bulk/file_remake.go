@@ -19,15 +19,18 @@ const unsent = `(destination_id IS NULL OR made_at = 0)`
 
 // Remake deletes a project's stored files that overlap the time from from, included, to to, and has them made
 // again. Files that are being written start over. Call it after the events have changed; it is safe to repeat.
-// What has reached a tenant's bucket is the tenant's, and stays.
+// What has reached a tenant's bucket is the tenant's, and stays, but a table's next run replaces those days.
 func (s *Service) Remake(ctx context.Context, projectID string, from, to time.Time) error {
 	err := s.remake(ctx, `day > $2 AND day < $3 AND export_id IN (SELECT id FROM bulk_exports WHERE project_id = $1 AND `+unsent+`)`,
 		projectID, store.At(from.Add(-day)), store.At(to))
-	return errors.Join(err, s.removeStrays(ctx))
+	return errors.Join(err, outdate(ctx, s.db, projectID, from, to), s.removeStrays(ctx))
 }
 
-// Retype is Remake for each export whose project's event types have changed since its files were made.
+// Retype is Remake for each export or table whose project's event types have changed since its files were made.
 func (s *Service) Retype(ctx context.Context) error {
+	if err := s.retypeTables(ctx); err != nil {
+		return err
+	}
 	outdated, err := store.All[struct{ ID, EventTypes string }](ctx, s.db, `SELECT e.id, p.event_types
 		FROM bulk_exports e JOIN projects p ON p.id = e.project_id WHERE p.event_types NOT IN ('', e.event_types)`)
 	for _, e := range outdated {

@@ -44,6 +44,6 @@ func TestAWrongRegionIsNamed(t *testing.T) {
 	}))
 	defer bucket.Close()
 	s := &Service{transport: bucket.Client().Transport.(*http.Transport)}
-	err := s.tryBucket(t.Context(), Location{Endpoint: bucket.URL, Region: "us-east-1", Bucket: "events"}, AccessKey{"id", "secret"})
+	err := s.tryBucket(t.Context(), Destination{Location: Location{Endpoint: bucket.URL, Region: "us-east-1", Bucket: "events"}}, AccessKey{"id", "secret"})
 	require.ErrorContains(t, err, "its region is eu-west-1")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"peerlens/exports"
 	"peerlens/internal/control/store"
 )
 
@@ -23,12 +24,16 @@ func (s *Service) schedule(ctx context.Context) error {
 }
 
 // startRun queues an export of what was stored since the last run. If that one failed, it goes on in place of
-// a new one, which would send its first files' events a second time.
+// a new one, which would send its first files' events a second time. A table shows nothing of a run before its commit,
+// so there a new run takes over, with what has been stored and erased since.
 func startRun(ctx context.Context, tx *store.Tx, destinationID string) error {
 	now := tx.Now()
 	due, err := store.All[Destination](ctx, tx, `UPDATE bulk_destinations SET next_run_at = $2 WHERE id = $1 AND next_run_at <= $3 RETURNING *`,
 		destinationID, store.At(now.Add(-runTime).Truncate(day).Add(day+runTime)), store.At(now))
 	if err != nil || len(due) == 0 {
+		return err
+	}
+	if _, err := tx.Exec(ctx, `DELETE FROM bulk_exports WHERE destination_id = $1 AND format = $2 AND status = 'failed'`, destinationID, exports.Iceberg); err != nil {
 		return err
 	}
 	resumed, err := tx.Exec(ctx, `UPDATE bulk_exports SET status = 'running', failures = 0, cause = '', due_at = $2

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"peerlens/auth"
+	"peerlens/exports"
 	"peerlens/internal/control/mail"
 	"peerlens/internal/control/store"
 	"peerlens/internal/core/plan"
@@ -53,12 +54,16 @@ func (s *Service) takeTurn(ctx context.Context, tenantID, id string) error {
 }
 
 func (s *Service) step(ctx context.Context, e Export) error {
+	begin, finish := s.listDays, s.finish
+	if e.Format == exports.Iceberg {
+		begin, finish = s.planTable, s.finishTable
+	}
 	if !e.Planned {
-		return s.listDays(ctx, e)
+		return begin(ctx, e)
 	}
 	f, err := store.Get[dayFile](ctx, s.db, `SELECT * FROM bulk_files WHERE export_id = $1 AND made_at = 0 ORDER BY day LIMIT 1`, e.ID)
 	if errors.Is(err, sql.ErrNoRows) {
-		return s.finish(ctx, e)
+		return finish(ctx, e)
 	}
 	if err != nil {
 		return err
@@ -86,16 +91,18 @@ func (s *Service) listDays(ctx context.Context, e Export) (err error) {
 			return err
 		}
 	}
-	return s.db.Tx(ctx, func(tx *store.Tx) error {
-		err := store.Swap(ctx, tx, `UPDATE bulk_exports SET status = 'running', planned = TRUE, through_seq = $2, truncated = truncated OR $3
-			WHERE id = $1 AND NOT planned AND `+active, e.ID, extent.Through, extent.Truncated)
-		for _, d := range days {
-			if err == nil {
-				_, err = tx.Exec(ctx, `INSERT INTO bulk_files (export_id, day, rows_total) VALUES ($1, $2, $3)`, e.ID, store.At(d.Start), d.Rows)
-			}
+	return s.db.Tx(ctx, func(tx *store.Tx) error { return recordDays(ctx, tx, e, extent, days) })
+}
+
+func recordDays(ctx context.Context, tx *store.Tx, e Export, extent query.Extent, days []query.DayRows) error {
+	err := store.Swap(ctx, tx, `UPDATE bulk_exports SET status = 'running', planned = TRUE, through_seq = $2, truncated = truncated OR $3
+		WHERE id = $1 AND NOT planned AND `+active, e.ID, extent.Through, extent.Truncated)
+	for _, d := range days {
+		if err == nil {
+			_, err = tx.Exec(ctx, `INSERT INTO bulk_files (export_id, day, rows_total) VALUES ($1, $2, $3)`, e.ID, store.At(d.Start), d.Rows)
 		}
-		return err
-	})
+	}
+	return err
 }
 
 // finish sends the manifest, if there is a destination. That of stored files is served from their records.
@@ -116,11 +123,7 @@ func (s *Service) finish(ctx context.Context, e Export) (err error) {
 		}
 	}
 	return s.db.Tx(ctx, func(tx *store.Tx) error {
-		// Files that were made again keep their first expiry.
-		err := store.Swap(ctx, tx, `UPDATE bulk_exports SET status = 'done', failures = 0, cause = '', finished_at = $2,
-			expires_at = coalesce(nullif(expires_at, 0), $3)
-			WHERE id = $1 AND `+active+` AND NOT EXISTS (SELECT 1 FROM bulk_files WHERE export_id = $1 AND made_at = 0)`,
-			e.ID, store.At(tx.Now()), store.At(tx.Now().Add(KeepFor)))
+		err := recordDone(ctx, tx, e)
 		if err == nil && e.Daily {
 			_, err = tx.Exec(ctx, `UPDATE bulk_destinations SET sent_seq = $2, sent_at = $3 WHERE id = $1`, e.DestinationID, e.ThroughSeq, e.CreatedAt)
 		}
@@ -129,6 +132,14 @@ func (s *Service) finish(ctx context.Context, e Export) (err error) {
 		}
 		return s.tell(ctx, tx, e, "your export is ready", "The export that you asked for is finished. It is listed for 7 days:")
 	})
+}
+
+func recordDone(ctx context.Context, tx *store.Tx, e Export) error {
+	// Files that were made again keep their first expiry.
+	return store.Swap(ctx, tx, `UPDATE bulk_exports SET status = 'done', failures = 0, cause = '', finished_at = $2,
+		expires_at = coalesce(nullif(expires_at, 0), $3)
+		WHERE id = $1 AND `+active+` AND NOT EXISTS (SELECT 1 FROM bulk_files WHERE export_id = $1 AND made_at = 0)`,
+		e.ID, store.At(tx.Now()), store.At(tx.Now().Add(KeepFor)))
 }
 
 // tell mails the member who asked for an export in the console, the first time that it ends.

@@ -109,7 +109,7 @@ func (s *Service) PutPlatformSchema(ctx context.Context, p auth.Principal, d Dra
 	if err != nil {
 		return Schema{}, err
 	}
-	projects, err := store.All[string](ctx, s.db, `SELECT DISTINCT project_id FROM bulk_exports`)
+	projects, err := store.All[string](ctx, s.db, `SELECT project_id FROM bulk_exports UNION SELECT project_id FROM bulk_destinations`)
 	return schema, cmp.Or(err, s.remakeFiles(ctx, projects...))
 }
 

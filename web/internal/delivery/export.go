@@ -19,7 +19,7 @@ var exportStates = map[bulk.Status]page.BadgeState{
 	bulk.Failed: {Tone: ui.Bad, Text: "Failed"}, bulk.Cancelled: {Tone: ui.Neutral, Text: "Cancelled"},
 }
 
-var exportFormats = map[exports.Format]string{exports.CSV: "CSV", exports.Parquet: "Parquet"}
+var exportFormats = map[exports.Format]string{exports.CSV: "CSV", exports.Parquet: "Parquet", exports.Iceberg: "Iceberg"}
 
 // exportList is a project's exports, and what its plan lets it make.
 type exportList struct {
@@ -39,7 +39,9 @@ func exportFormatOptions(parquet bool) []ui.Option {
 func (list exportList) places() []ui.Option {
 	options := []ui.Option{{Label: "Here, for 7 days"}}
 	for _, d := range list.destinations {
-		options = append(options, ui.Option{Value: d.ID, Label: exportBucket(d)})
+		if d.Table == nil {
+			options = append(options, ui.Option{Value: d.ID, Label: exportBucket(d)})
+		}
 	}
 	return options
 }

@@ -1,8 +1,10 @@
 package delivery
 
 import (
+	"fmt"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"peerlens/exports"
@@ -10,15 +12,36 @@ import (
 	"peerlens/internal/core/plan"
 	"peerlens/internal/core/problem"
 	"peerlens/web/internal/page"
+	"peerlens/web/ui"
 )
 
 func exportBucket(d bulk.Destination) string { return "s3://" + path.Join(d.Bucket, d.Prefix) }
 
 func exportSchedule(r *page.Request, d bulk.Destination) string {
+	if !d.Daily && d.Table != nil {
+		return "Paused, so erasures do not reach the table"
+	}
 	if !d.Daily {
 		return "Only when you ask"
 	}
 	return "Daily as " + exportFormats[d.Format] + ", next on " + page.LocalTime(r, d.NextRunAt)
+}
+
+func exportDailyFormats() []ui.Option {
+	return append(exportFormatOptions(true), ui.Option{Value: string(exports.Iceberg), Label: "Apache Iceberg table, with erasures applied"})
+}
+
+// exportTableRecipe is a program that reads a destination's table.
+func exportTableRecipe(d bulk.Destination) string {
+	return fmt.Sprintf(`from pyiceberg.table import StaticTable
+
+table = StaticTable.from_metadata(%q, {
+    "s3.endpoint": %q,
+    "s3.region": %q,
+    "s3.access-key-id": "YOUR_KEY_ID",
+    "s3.secret-access-key": "YOUR_SECRET",
+})
+print(table.scan(limit=10).to_arrow())`, d.Table.Location, d.Endpoint, d.Region)
 }
 
 func exportAccessKey(r *page.Request) bulk.AccessKey {
@@ -60,9 +83,17 @@ func renderExportDestination(r *page.Request, form page.SentForm) error {
 	if err != nil {
 		return err
 	}
+	runs, err := r.Bulk.List(r.Ctx, r.Principal, r.Project.ID)
+	if err != nil {
+		return err
+	}
 	for _, d := range destinations {
 		if d.ID == r.Param("destination") {
-			return r.Page(form.Status(), "S3 bucket", exportDestinationPage(r, form, d))
+			var latest bulk.Export
+			if i := slices.IndexFunc(runs, func(e bulk.Export) bool { return e.Daily && e.DestinationID == d.ID }); i >= 0 {
+				latest = runs[i]
+			}
+			return r.Page(form.Status(), "S3 bucket", exportDestinationPage(r, form, d, latest))
 		}
 	}
 	return problem.NotFound("destination")
