@@ -138,6 +138,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "No check for damage has ended for two days."
+      - alert: PeerlensColdStorageDown
+        expr: max by (placement) (peerlens_cold_down) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Cold months cannot be read, and erasures wait. Run 'peerlens cold status'."
+      - alert: PeerlensColdMovesFail
+        expr: max by (placement) (peerlens_cold_move_failing) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Old months are not reaching cold storage. Run 'peerlens cold status'."
       - alert: PeerlensRetentionLate
         expr: time() - max by (placement) (peerlens_retention_last_run_timestamp_seconds) > 86400
         for: 1h

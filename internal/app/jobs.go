@@ -18,6 +18,7 @@ func (a *App) JobFamilies() map[string][]jobs.Job {
 			{Name: "audit.prune", Every: time.Hour, Run: a.Audit.Prune},
 		},
 		"billing":   a.Billing.Jobs(),
+		"cold":      {a.Cold().Job()},
 		"consents":  a.Consent.Jobs(),
 		"damage":    {a.Repair.CheckJob(), a.Repair.MergeJob()},
 		"exports":   a.Bulk.Jobs(),

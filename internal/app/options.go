@@ -12,6 +12,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"peerlens/internal/control/mail"
+	"peerlens/internal/warehouse/engine/bucket"
 )
 
 // Options say where an installation lives. Every command takes them, and the tags make them flags.
@@ -29,6 +30,7 @@ type Options struct {
 	PublicURL string `name:"public-url" placeholder:"URL" help:"Where people reach the console, such as https://analytics.example.com, for the links that it gives out."`
 
 	StripeOptions
+	ColdOptions
 	KafkaOptions
 	MailOptions
 
@@ -69,6 +71,15 @@ type StripeOptions struct {
 	StripeWebhookSecret string `and:"stripe" placeholder:"SECRET" help:"The signing secret of your webhook endpoint at Stripe. Give it as the variable too."`
 	StripeURL           string `name:"stripe-url" default:"https://api.stripe.com" placeholder:"URL" help:"Where Stripe's API is."`
 }
+
+// ColdOptions turn on cold storage.
+type ColdOptions struct {
+	BucketOptions
+	ColdAfter *int `placeholder:"MONTHS" help:"How many months after its end a month moves to cold storage; 3 by default."`
+}
+
+// BucketOptions give the built-in engine a bucket.
+type BucketOptions = bucket.Options
 
 // MailOptions turn on e-mail.
 type MailOptions = mail.Options

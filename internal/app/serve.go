@@ -12,6 +12,8 @@ import (
 	"net/http/pprof"
 	"time"
 
+	"peerlens/internal/warehouse/cold"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
@@ -70,7 +72,7 @@ func (a *App) Serve(o ServeOptions) (*Server, error) {
 // diagnostics is for the operator alone. A profile holds call stacks and sizes, and no event.
 func (a *App) diagnostics() http.Handler {
 	gauges := prometheus.NewRegistry()
-	gauges.MustRegister(a.Health.Gauges(), a.ServiceLevels.Gauges())
+	gauges.MustRegister(a.Health.Gauges(), a.ServiceLevels.Gauges(), cold.Gauges(a.DB))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{prometheus.DefaultGatherer, gauges}, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)

@@ -26,6 +26,7 @@ import (
 	"peerlens/internal/tenant/consent"
 	"peerlens/internal/tenant/registry"
 	"peerlens/internal/tenant/stripe"
+	"peerlens/internal/warehouse/cold"
 	"peerlens/internal/warehouse/placements"
 	"peerlens/internal/warehouse/writer"
 	"peerlens/query"
@@ -58,6 +59,7 @@ func (a *App) start(ctx context.Context) error {
 	}
 	a.Go(a.Pipeline.Run)
 	a.Go(func(ctx context.Context) { jobs.Work(ctx, a.DB, a.Log, "repairs", a.Repair.Jobs()...) })
+	a.Go(func(ctx context.Context) { jobs.Work(ctx, a.DB, a.Log, "cold.watch", cold.WatchJobs(a.Placements)...) })
 	return nil
 }
 

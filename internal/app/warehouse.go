@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"peerlens/internal/core/problem"
 	"peerlens/internal/core/secrets"
+	"peerlens/internal/warehouse/cold"
 	"peerlens/internal/warehouse/engine"
 	"peerlens/internal/warehouse/placements"
 	"peerlens/internal/warehouse/writer"
@@ -20,6 +22,8 @@ const EngineDatabase = "peerlens"
 
 // startPatience is how long a start waits for a warehouse that it can do without.
 const startPatience = 15 * time.Second
+
+const maxColdAfter = 1200
 
 // openPlacements finds the placement main, which is the operator's own ClickHouse or else the engine, which it starts.
 // Once main has been removed there is neither, and every placement has its address in the control database.
@@ -32,16 +36,21 @@ func (a *App) openPlacements(ctx context.Context) error {
 		return errors.New("--clickhouse names the placement main, which has been removed; leave it out")
 	case a.ClickHouseReplicated && a.ClickHouse == "":
 		return errors.New("--clickhouse-replicated needs --clickhouse; the built-in engine cannot replicate")
+	case a.ColdAfter != nil && (*a.ColdAfter < 1 || *a.ColdAfter > maxColdAfter):
+		return fmt.Errorf("--cold-after must be from 1 to %d months", maxColdAfter)
+	case a.BucketOptions != (BucketOptions{}) && (removed || a.ClickHouse != ""):
+		return errors.New("--cold-bucket is for the built-in engine; on your own ClickHouse, name a storage policy with 'peerlens cold use'")
 	case removed:
 	case err != nil:
 		return err
 	case a.ClickHouse == "":
 		options := EngineOptions(a.Keys, filepath.Join(a.Data, "engine"))
-		options.Library, options.Progress, options.Log = a.EngineLibrary, a.Progress, a.Log
+		options.Library, options.Progress, options.Log, options.Bucket = a.EngineLibrary, a.Progress, a.Log, a.BucketOptions
 		if a.Engine, err = engine.Open(ctx, options); err != nil {
 			return err
 		}
 		a.closers = append(a.closers, a.Engine.Close)
+		config.Engine = a.Engine
 		config.Main = writer.Endpoint{
 			URL: fmt.Sprintf("http://%s:%s@localhost/%s", engine.WriterUser, options.WriterPassword, EngineDatabase), Dial: a.Engine.Dial,
 		}
@@ -49,6 +58,11 @@ func (a *App) openPlacements(ctx context.Context) error {
 	a.Placements = placements.New(config)
 	a.closers = append(a.closers, a.Placements.Close)
 	return nil
+}
+
+// Cold returns the mover of old months.
+func (a *App) Cold() cold.Mover {
+	return cold.Mover{Set: a.Placements, After: *cmp.Or(a.ColdAfter, new(cold.DefaultAfter)), Index: a.Pipeline.Advance}
 }
 
 // EngineOptions returns the users and tables of an engine that serves the installation with those keys.

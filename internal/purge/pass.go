@@ -177,7 +177,7 @@ func (p *Pass) finish(ctx context.Context, t Task) error {
 
 // mark stores how far tasks have come. It writes nothing for one that waits as before, or that has been asked for again.
 func (p *Pass) mark(ctx context.Context, status Status, wait Wait, replaced []string, tasks ...Task) error {
-	if t := tasks[0]; len(tasks) == 1 && status == Purging && t.Status == status && t.Detail == wait.Reason {
+	if t := tasks[0]; len(tasks) == 1 && status == Purging && t.Status == status && t.Detail == wait.Reason && wait.Reason != awaitsObjects {
 		return nil
 	}
 	return p.turn.db.Tx(ctx, func(tx *store.Tx) error {

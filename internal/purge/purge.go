@@ -107,11 +107,16 @@ const (
 	awaitsEngine   = "Waiting for the warehouse to remove replaced parts from its disk."
 	awaitsOperator = "Waiting for the operator to attach or drop the warehouse's detached parts, which may hold old values."
 	awaitsRepair   = "Waiting for the repair of damage to the stored events."
+	awaitsBucket   = "Waiting for the cold storage that holds older months to answer."
+	awaitsObjects  = "Waiting for replaced parts to leave cold storage."
 	awaitsBuffer   = "Waiting for the platform's Kafka buffer to delete its older records."
 )
 
 // AwaitsRequests is the reason of a task that waits for writes which were under way when it began.
 const AwaitsRequests = "Waiting for requests that began before the change."
+
+// finishing reports whether a task that is Purging has got as far as its kind's Finish, and waits there.
+func (t Task) finishing() bool { return t.Detail == awaitsBuffer || t.Detail == AwaitsRequests }
 
 // Touch says that some of a project's events have changed or gone.
 type Touch struct {

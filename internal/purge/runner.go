@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"peerlens/internal/control/jobs"
 	"peerlens/internal/control/store"
+	"peerlens/internal/warehouse/cold"
 	"peerlens/internal/warehouse/holdings"
 	"peerlens/internal/warehouse/placements"
 	"peerlens/internal/warehouse/writer"
@@ -19,6 +21,8 @@ import (
 const (
 	// interval is the pause between looks at the tasks.
 	interval = 250 * time.Millisecond
+	// bucketPause is the pause after cold storage has held a task back.
+	bucketPause = 2 * time.Second
 	// maxShared is how many tasks share one pass.
 	maxShared = 5000
 )
@@ -59,7 +63,7 @@ func One(kind, subject string) Pick {
 }
 
 // Await runs tasks until none of them is left. After each step it shows those that are to watch.
-// With no watch to tell what it waits for, it fails rather than wait for the operator.
+// With no watch to tell what it waits for, it fails rather than wait for the operator or for cold storage.
 func (r *Runner) Await(ctx context.Context, pick Pick, watch func(Task)) error {
 	return jobs.Poll(ctx, interval, func() (bool, error) {
 		done := true
@@ -73,12 +77,22 @@ func (r *Runner) Await(ctx context.Context, pick Pick, watch func(Task)) error {
 					watch(t)
 				} else if t.Detail == awaitsOperator {
 					return writer.ErrDetached
+				} else if t.Detail == awaitsBucket && errors.Is(r.probe(ctx, placement), cold.ErrDown) {
+					return cold.ErrDown
 				}
 			}
 			return err
 		})
 		return done, err
 	})
+}
+
+func (r *Runner) probe(ctx context.Context, placement string) error {
+	site, err := r.placements.Reach(ctx, placement)
+	if err != nil {
+		return err
+	}
+	return cold.Probe(ctx, r.placements, site)
 }
 
 // Blocked returns ErrDetached if one of a placement's tasks waits for the operator.
@@ -164,12 +178,21 @@ func (t *turn) serve(ctx context.Context, pick Pick) error {
 		return err
 	}
 	tasks, failed := t.settle(ctx, tasks)
+	var outage error
 	for _, p := range t.plan(tasks) {
 		p.Pause(ctx)
 		if !p.kind.Mends {
 			// A change would miss the events that the repair is about to put back.
 			if err := t.whole(ctx, t.keeper().LookAfterRestart); err != nil {
 				failed = errors.Join(failed, unlessRepairing(err))
+				continue
+			}
+			// A mutation goes through every part, so it could neither end nor be tried again without piling up.
+			if outage == nil {
+				outage = cold.Probe(ctx, t.placements, t.site)
+			}
+			if errors.Is(outage, cold.ErrDown) {
+				failed = errors.Join(failed, p.mark(ctx, Running, Wait{Reason: awaitsBucket, Until: t.db.Now().Add(bucketPause)}, nil, p.Tasks...))
 				continue
 			}
 		}
@@ -212,6 +235,8 @@ func (t *turn) settle(ctx context.Context, tasks []Task) (changing []Task, faile
 	var purged func([]string) bool
 	var unsure error
 	t.scrubbed = false
+	// It runs after purged has looked at the parts.
+	leftBucket := sync.OnceValue(func() error { return cold.Purged(ctx, t.placements, t.site) })
 	for _, task := range tasks {
 		if task.Status != Purging && task.Detail != awaitsOperator {
 			changing = append(changing, task)
@@ -232,7 +257,13 @@ func (t *turn) settle(ctx context.Context, tasks []Task) (changing []Task, faile
 		case unsure != nil:
 		case task.Status != Purging:
 			changing = append(changing, task)
-		case purged(task.ReplacedParts.V):
+		case !purged(task.ReplacedParts.V):
+		case !p.kind.Mends && !task.finishing() && leftBucket() != nil:
+			if task.Detail != awaitsObjects {
+				t.log.Warn("cold.unpurged", "placement", t.site.Placement, "kind", task.Kind, "error", leftBucket())
+			}
+			failed = errors.Join(failed, p.mark(ctx, Purging, Wait{Reason: awaitsObjects, Until: t.db.Now().Add(bucketPause)}, nil, task))
+		default:
 			failed = errors.Join(failed, store.UnlessOvertaken(p.finish(ctx, task)))
 		}
 	}

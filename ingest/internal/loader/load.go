@@ -96,12 +96,18 @@ func claim(ctx context.Context, db *store.DB, s state) (l *load, err error) {
 			OR EXISTS (SELECT 1 FROM broken_parts WHERE placement = $1 AND table_name = 'silver' AND NOT detached)`, l.placement); err != nil || held {
 			return l, err
 		}
+		// From now on whoever claimed it cannot put it back.
+		if err := db.Tx(ctx, func(tx *store.Tx) error {
+			return store.Swap(ctx, tx, `UPDATE loader_state SET resumed_seq = $2 WHERE placement = $1 AND claimed_seq = $2`, l.placement, l.through)
+		}); err != nil {
+			return l, err
+		}
 		l.resumed, l.more = true, true
 		l.batches, err = store.All[batch](ctx, db, selectUnloaded+`AND first_seq > $2 AND first_seq <= $3 ORDER BY first_seq`, l.placement, l.after, l.through)
 		return l, err
 	}
 	waiting, err := store.All[batch](ctx, db, selectUnloaded+`AND buffer_records = 0 AND project_id NOT IN (`+underRepair+`)
-		ORDER BY id LIMIT $2`, l.placement, maxLoadBatches)
+		AND NOT (cold AND (SELECT cold_outage <> '' FROM placements WHERE name = $1)) ORDER BY id LIMIT $2`, l.placement, maxLoadBatches)
 	if err != nil || len(waiting) == 0 {
 		return l, err
 	}

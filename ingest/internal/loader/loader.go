@@ -32,6 +32,7 @@ import (
 	"peerlens/internal/privacy"
 	"peerlens/internal/warehouse/kafka"
 	"peerlens/internal/warehouse/placements"
+	"peerlens/internal/warehouse/writer"
 )
 
 const (
@@ -119,7 +120,9 @@ func (l lane) complete(ctx context.Context, load *load, seen *seenIndex) error {
 		return err
 	}
 	fresh, keys, err := seen.dropRepeats(ctx, events, state)
-	if err != nil {
+	if writer.BucketFailed(err) && !load.resumed {
+		return l.putBack(ctx, load, events, err)
+	} else if err != nil {
 		return err
 	}
 	// If ClickHouse has restarted without a part, the look-ups were short, and this voids the load.

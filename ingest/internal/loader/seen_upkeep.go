@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"time"
+
+	"peerlens/internal/control/store"
 )
 
 const (
@@ -18,7 +20,12 @@ func (l lane) recoverSeen(ctx context.Context, st state) (*seenIndex, error) {
 	if st.SeenSeq == st.LoadedSeq {
 		return s, nil
 	}
-	if err := l.site.ScanIDs(ctx, st.SeenSeq, st.LoadedSeq, s.gather(ctx)); err != nil {
+	firstDay, err := store.Get[int64](ctx, l.db, `SELECT coalesce(min(day), (SELECT max(day) FROM event_days), 0) FROM event_days
+		WHERE last_seq > $1`, st.SeenSeq)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.site.ScanIDs(ctx, st.SeenSeq, st.LoadedSeq, firstDay, s.gather(ctx)); err != nil {
 		return nil, err
 	}
 	if err := s.flush(ctx); err != nil {

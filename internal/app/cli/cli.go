@@ -27,6 +27,7 @@ type root struct {
 	accountCommands
 	placementCommands
 	clickhouseCommands
+	coldCommands
 	kafkaCommands
 	rebuildCommands
 	starCommands

@@ -22,6 +22,7 @@ type clickhouseGrants struct {
 	XML            bool   `name:"xml" help:"Print a file for the server's users.d, instead of SQL."`
 	Cluster        string `placeholder:"NAME" help:"Run each statement ON CLUSTER."`
 	ExistingWriter bool   `help:"Leave the URL's user and its grants as they are."`
+	Cold           bool   `help:"Add the writer's rights for cold storage."`
 	Apply          bool   `help:"Run the statements, instead of printing them."`
 	AdminUser      string `placeholder:"NAME" help:"Who runs them. By default the URL's user does, and is left as it is."`
 	AdminPassword  string `placeholder:"TEXT" help:"That user's password. Give it as the variable, which other users cannot see."`
@@ -43,6 +44,7 @@ func (c *clickhouseGrants) Run(e *env) error {
 	if err != nil {
 		return err
 	}
+	access.Cold = c.Cold
 	admin := cmp.Or(c.AdminUser, access.Writer.User)
 	access.WriterExists = c.ExistingWriter || access.Writer.User == "default" || c.Apply && admin == access.Writer.User
 	if err := access.Check(); err != nil {

@@ -45,10 +45,14 @@ const adminUser = `<clickhouse><users><admin><password>root</password><profile>d
 // changes are pairs of old and new text in their definition.
 func startShop(t *testing.T, f folder, changes ...string) (*apptest.ClickHouse, writer.Endpoint) {
 	users := strings.NewReplacer(changes...).Replace(f.run("clickhouse", "grants", "--url", shopURL, "--xml"))
+	return startServer(t, f, map[string]string{"users.d/shop.xml": users})
+}
+
+// startServer is startShop with the files that define the users, and any others.
+func startServer(t *testing.T, f folder, files map[string]string) (*apptest.ClickHouse, writer.Endpoint) {
+	files["users.d/admin.xml"], files["config.d/own.xml"] = adminUser, unhelpful
 	server := apptest.StartClickHouse(t, f.Keys, func(o *engine.Options) {
-		for name, text := range map[string]string{
-			"users.d/shop.xml": users, "users.d/admin.xml": adminUser, "config.d/own.xml": unhelpful,
-		} {
+		for name, text := range files {
 			require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(o.Dir, name)), 0o700))
 			require.NoError(t, os.WriteFile(filepath.Join(o.Dir, name), []byte(text), 0o600))
 		}

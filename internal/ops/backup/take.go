@@ -15,6 +15,7 @@ import (
 	"peerlens/internal/control/audit"
 	"peerlens/internal/control/journal"
 	"peerlens/internal/control/store"
+	"peerlens/internal/warehouse/cold"
 	"peerlens/internal/warehouse/days"
 	"peerlens/internal/warehouse/holdings"
 	"peerlens/internal/warehouse/kafka"
@@ -123,6 +124,9 @@ func (s Source) copyStores(ctx context.Context, dir string, names []string, m *M
 
 // explain has a part that could not be read checked, and says so in place of ClickHouse's long message.
 func (s Source) explain(ctx context.Context, placement string, failure error) error {
+	if writer.BucketFailed(failure) {
+		return fmt.Errorf("%w, and a backup must hold its months: %s", cold.ErrDown, writer.Brief(failure))
+	}
 	if parts := writer.Suspects(s.Placements.Suspect(ctx, placement, failure)); len(parts) > 0 {
 		return holdings.Incomplete("the part %s cannot be read", parts[0])
 	}
@@ -186,14 +190,15 @@ func copyTables(ctx context.Context, dir string, site placements.Site, cut write
 	return err
 }
 
-// detach takes out of the snapshot what speaks of things that the backup lacks: processes, the folder, gold, databases and Kafka.
+// detach takes out of the snapshot what speaks of things that the backup lacks: processes, the folder, gold, databases, buckets and Kafka.
 func detach(ctx context.Context, snapshot *store.DB) error {
 	return snapshot.Tx(ctx, func(tx *store.Tx) error {
 		for _, statement := range []string{
 			`DELETE FROM leases`,
 			`DELETE FROM shared_folder`,
 			`DELETE FROM placements WHERE NOT ready`,
-			`UPDATE placements SET bound = FALSE, address = ''`,
+			`UPDATE placements SET bound = FALSE, address = '', cold_policy = '', cold_volume = '', cold_recalled = FALSE,
+				cold_months = '[]', cold_outage = '', cold_failure = '', cold_moved_at = 0`,
 		} {
 			if _, err := tx.Exec(ctx, statement); err != nil {
 				return err

@@ -1,13 +1,16 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"peerlens/internal/control/jobs"
 	"peerlens/internal/control/store"
+	"peerlens/internal/warehouse/cold"
 	"peerlens/internal/warehouse/holdings"
 	"peerlens/internal/warehouse/writer"
 )
@@ -28,7 +31,10 @@ func (s *Service) CheckJob() jobs.Job {
 		if err != nil || time.Since(checked.Time()).Abs() < checkEvery {
 			return err
 		}
-		return s.check(ctx, placement, restFactor)
+		if down, err := cold.Down(ctx, s.db, placement); err != nil || down {
+			return err
+		}
+		return s.check(ctx, placement, restFactor, false)
 	})
 }
 
@@ -49,7 +55,7 @@ func (s *Service) MergeJob() jobs.Job {
 
 // Check compares every placement with its holdings and reads all of its parts, as fast as it can. Settle comes next.
 func (s *Service) Check(ctx context.Context) error {
-	return s.placements.Each(ctx, func(placement string) error { return s.check(ctx, placement, 0) })
+	return s.placements.Each(ctx, func(placement string) error { return s.check(ctx, placement, 0, true) })
 }
 
 // CheckAtStart is Check for as long as a start can wait. CheckJob goes on from there, and reports any failure.
@@ -62,13 +68,13 @@ func (s *Service) CheckAtStart() {
 	var all sync.WaitGroup
 	defer all.Wait()
 	_ = s.placements.Each(ctx, func(placement string) error {
-		all.Go(func() { _ = s.check(ctx, placement, 0) })
+		all.Go(func() { _ = s.check(ctx, placement, 0, false) })
 		return nil
 	})
 }
 
-// check needs no lease, and changes nothing in the warehouse.
-func (s *Service) check(ctx context.Context, placement string, rest int) error {
+// check needs no lease, and changes nothing in the warehouse. It counts the cold months, but downloads them whole only if asked.
+func (s *Service) check(ctx context.Context, placement string, rest int, withCold bool) error {
 	k, err := s.keeper(ctx, placement)
 	if err != nil {
 		return err
@@ -98,7 +104,15 @@ func (s *Service) check(ctx context.Context, placement string, rest int) error {
 	if err != nil {
 		return err
 	}
-	if err := checkParts(ctx, k, parts, gently); err != nil {
+	placed, err := cold.List(ctx, s.placements, k.Site)
+	if err != nil {
+		return err
+	}
+	if !withCold {
+		parts = slices.DeleteFunc(parts, placed.Has)
+	}
+	// ClickHouse passes a part that it cannot fetch.
+	if err := cmp.Or(checkParts(ctx, k, parts, gently), placed.Probe(ctx)); err != nil {
 		return err
 	}
 	if _, err := k.CheckBronze(ctx, s.db); err != nil {

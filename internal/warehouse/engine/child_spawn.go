@@ -52,7 +52,7 @@ func spawn(o Options, lock fileLock) (*child, error) {
 	// ClickHouse reads settings from its working folder, its home and its
 	// environment, so it gets none of the parent's.
 	cmd.Dir = o.Dir
-	cmd.Env = []string{"HOME=" + o.Dir, "TZ=UTC", "TERM=dumb"}
+	cmd.Env = []string{"HOME=" + o.Dir, "TZ=UTC", "TERM=dumb", "AWS_EC2_METADATA_DISABLED=true"}
 	cmd.ExtraFiles = []*os.File{lock.File}
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 200})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"text/template"
 
+	"peerlens/internal/warehouse/engine/bucket"
 	"peerlens/internal/warehouse/engine/grants"
 )
 
@@ -54,11 +55,12 @@ func (o Options) validate() error {
 	return nil
 }
 
-func writeConfig(o Options, port string) error {
+func writeConfig(o Options, port string, gateway *bucket.Gateway) error {
 	data := struct {
 		Options
-		Host, Port, WriterUser, BIUser string
-	}{o, loopback, port, WriterUser, BIUser}
+		Host, Port, WriterUser, BIUser, Cold, ColdFolder string
+		Gateway                                          *bucket.Gateway
+	}{o, loopback, port, WriterUser, BIUser, Cold, bucket.DiskFolder, gateway}
 	for _, name := range []string{configFile, usersFile, bootFile} {
 		var text bytes.Buffer
 		if err := templates.ExecuteTemplate(&text, name, data); err != nil {

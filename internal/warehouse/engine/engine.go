@@ -17,6 +17,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+
+	"peerlens/internal/warehouse/engine/bucket"
 )
 
 // The ClickHouse users that the engine defines.
@@ -57,6 +59,8 @@ type Options struct {
 	// BITables are the tables of BIUser, who exists only if BIPassword is set.
 	BITables   []string
 	BIPassword string
+	// Bucket, if set, gives the policy Cold its volume.
+	Bucket bucket.Options
 	// Log receives restarts and take-overs. It may be nil.
 	Log *slog.Logger
 }
@@ -66,6 +70,9 @@ type Options struct {
 type Engine struct {
 	opts Options
 	pid  atomic.Int64
+	// bucket is nil without one, and gateway until this process has started a child.
+	bucket  *bucket.Bucket
+	gateway *bucket.Gateway
 
 	stop    context.CancelFunc
 	stopped chan struct{} // closed when supervise has returned
@@ -80,18 +87,21 @@ func Open(ctx context.Context, o Options) (*Engine, error) {
 		return nil, fmt.Errorf("engine: %w", err)
 	}
 	e := &Engine{opts: o, stopped: make(chan struct{})}
+	if err := e.openBucket(ctx); err != nil {
+		return nil, err
+	}
 	lock, err := openLock(e.path(lockFile))
 	if err != nil {
 		return nil, fmt.Errorf("engine: %w", err)
 	}
 	c, err := e.startOrAttach(ctx, lock)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("engine: %w", err), lock.Close())
+		return nil, errors.Join(fmt.Errorf("engine: %w", err), e.closeGateway(), lock.Close())
 	}
 	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(e.stopped)
-		e.stopErr = errors.Join(e.supervise(ctx, lock, c), lock.Close())
+		e.stopErr = errors.Join(e.supervise(ctx, lock, c), e.closeGateway(), lock.Close())
 	}()
 	return e, nil
 }

@@ -232,7 +232,7 @@ func TestChildReportsATakenPort(t *testing.T) {
 	taken, err := net.Listen("tcp", loopback+":0")
 	require.NoError(t, err)
 	defer taken.Close()
-	require.NoError(t, writeConfig(o, fmt.Sprint(taken.Addr().(*net.TCPAddr).Port)))
+	require.NoError(t, writeConfig(o, fmt.Sprint(taken.Addr().(*net.TCPAddr).Port), nil))
 	lock, err := openLock(filepath.Join(o.Dir, childLockFile))
 	require.NoError(t, err)
 	defer lock.Close()

@@ -25,7 +25,7 @@ func (e *Engine) startOrAttach(ctx context.Context, lock fileLock) (*child, erro
 			return nil, err
 		}
 		if held {
-			return e.start(ctx)
+			return e.startPatiently(ctx)
 		}
 		addr, err := e.address()
 		if err == nil {

@@ -23,9 +23,12 @@ func (e *Engine) start(ctx context.Context) (*child, error) {
 	if err := childLock.take(ctx); err != nil {
 		return nil, fmt.Errorf("wait for the previous ClickHouse to exit: %w", err)
 	}
+	if err := e.openGateway(); err != nil {
+		return nil, err
+	}
 	for attempt := 1; ; attempt++ {
 		c, err := e.startOnFreePort(ctx, childLock)
-		if attempt == startAttempts || !errors.Is(err, errPortTaken) && !e.mendTable(err) {
+		if attempt == startAttempts || needsBucket(err) || !errors.Is(err, errPortTaken) && !e.mendTable(err) {
 			return c, err
 		}
 	}
@@ -36,7 +39,7 @@ func (e *Engine) startOnFreePort(ctx context.Context, childLock fileLock) (*chil
 	if err != nil {
 		return nil, err
 	}
-	if err := writeConfig(e.opts, port); err != nil {
+	if err := writeConfig(e.opts, port, e.gateway); err != nil {
 		return nil, err
 	}
 	c, err := spawn(e.opts, childLock)

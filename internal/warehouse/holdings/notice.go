@@ -1,12 +1,14 @@
 package holdings
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"peerlens/internal/control/jobs"
 	"peerlens/internal/control/store"
+	"peerlens/internal/warehouse/cold"
 	"peerlens/internal/warehouse/writer"
 )
 
@@ -70,6 +72,20 @@ func (k Keeper) Check(ctx context.Context, p writer.Part) (news bool, err error)
 	}
 	if broken, err := k.Site.Broken(ctx, p); err != nil || !broken {
 		return false, err
+	}
+	placed, err := cold.List(ctx, k.Set, k.Site)
+	if err != nil {
+		return false, err
+	}
+	// A cold part counts as broken only if the bucket answers both before and after it fails again.
+	if placed.Has(p) {
+		if err := placed.Probe(ctx); err != nil {
+			return false, err
+		}
+		broken, err := k.Site.Broken(ctx, p)
+		if err = cmp.Or(err, placed.Probe(ctx)); err != nil || !broken {
+			return false, err
+		}
 	}
 	return true, k.Record(ctx, p, false)
 }

@@ -15,6 +15,7 @@ import (
 	"peerlens/internal/control/jobs"
 	"peerlens/internal/control/store"
 	"peerlens/internal/core/secrets"
+	"peerlens/internal/warehouse/engine"
 	"peerlens/internal/warehouse/writer"
 )
 
@@ -27,6 +28,8 @@ type Config struct {
 	Installation string
 	// Main is the writer's login at the placement Main, unless that has been removed.
 	Main writer.Endpoint
+	// Engine is nil unless the built-in engine holds Main.
+	Engine *engine.Engine
 }
 
 // Set is the writer's connections to all placements. Each opens when it is first needed.

@@ -29,13 +29,16 @@ func (m Month) During() Stretch {
 	return Stretch{start.UnixMilli(), start.AddDate(0, 1, 0).UnixMilli()}
 }
 
+// monthColumns are a Month, from a row of system.parts.
+const monthColumns = `extract(partition, '[a-z_]+') AS class, toInt64OrZero(extract(partition, '[0-9]+')) AS month`
+
 // Months returns the partitions that silver has.
 func (w *Warehouse) Months(ctx context.Context) ([]Month, error) {
 	var rows []struct {
 		Class  string `ch:"class"`
 		Number int64  `ch:"month"`
 	}
-	err := w.conn.Select(ctx, &rows, `SELECT DISTINCT extract(partition, '[a-z_]+') AS class, toInt64OrZero(extract(partition, '[0-9]+')) AS month
+	err := w.conn.Select(ctx, &rows, `SELECT DISTINCT `+monthColumns+`
 		FROM system.parts WHERE database = currentDatabase() AND table = 'silver' AND active`)
 	months := make([]Month, len(rows))
 	for i, r := range rows {

@@ -22,6 +22,14 @@ var SharedTables = []string{"property_versions", "supplier_versions", "currency_
 // CanaryTenant owns one row in each of ReaderTables, so that the row filters can be tested on an empty warehouse.
 const CanaryTenant = "canary"
 
+// CanaryTime returns what to add to a search for that row, so that it looks into no cold part.
+func CanaryTime(table string) string {
+	if table == "silver" {
+		return " AND " + within(Stretch{0, 1})
+	}
+	return ""
+}
+
 // Endpoint is one login on a ClickHouse server.
 type Endpoint struct {
 	// URL is http(s)://user:password@host:port/database. Its parameter alt_hosts lists the other replicas.

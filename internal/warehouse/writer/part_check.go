@@ -44,7 +44,7 @@ func Suspects(err error) []string {
 	if blamed, ok := errors.AsType[Blame](err); ok {
 		return blamed
 	}
-	if e, ok := errors.AsType[*clickhouse.Exception](err); ok && !slices.Contains(blameless, e.Code) {
+	if e, ok := errors.AsType[*clickhouse.Exception](err); ok && !slices.Contains(blameless, e.Code) && !BucketFailed(err) {
 		return slices.Compact(slices.Sorted(slices.Values(partName.FindAllString(e.Message, 16))))
 	}
 	return nil

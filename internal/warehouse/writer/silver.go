@@ -87,7 +87,9 @@ func (w *Warehouse) MissingFromSilver(ctx context.Context, events []*event.Event
 	}
 	var seqs proto.ColUInt64
 	stored, owner := make(map[uint64]bool, len(events)), " AND tenant_id = "+literal(events[0].TenantID)
+	during := Stretch{events[0].OccurredAt, events[0].OccurredAt}
 	for _, e := range events {
+		during = Stretch{min(during.From, e.OccurredAt), max(during.To, e.OccurredAt+1)}
 		if stored[e.Seq] = false; e.TenantID != events[0].TenantID {
 			owner = ""
 		}
@@ -99,7 +101,7 @@ func (w *Warehouse) MissingFromSilver(ctx context.Context, events []*event.Event
 			}
 		}
 		return nil
-	}, `SELECT seq FROM silver WHERE seq BETWEEN {first:UInt64} AND {last:UInt64}`+owner,
+	}, `SELECT seq FROM silver WHERE seq BETWEEN {first:UInt64} AND {last:UInt64} AND `+within(during)+owner,
 		clickhouse.Named("first", events[0].Seq), clickhouse.Named("last", events[len(events)-1].Seq))
 	if err == nil {
 		// A stalled insert may have landed on this replica since the first wait.
@@ -109,9 +111,10 @@ func (w *Warehouse) MissingFromSilver(ctx context.Context, events []*event.Event
 }
 
 // ScanIDs calls each for every event in silver whose Seq is above after and at most through.
-func (w *Warehouse) ScanIDs(ctx context.Context, after, through uint64, each func(projectID, eventID string) error) error {
-	return w.scanIDs(ctx, each, `seq > {after:UInt64} AND seq <= {through:UInt64}`,
-		clickhouse.Named("after", after), clickhouse.Named("through", through))
+// None of them may have occurred before firstDay, which spares it the cold months.
+func (w *Warehouse) ScanIDs(ctx context.Context, after, through uint64, firstDay int64, each func(projectID, eventID string) error) error {
+	return w.scanIDs(ctx, each, `seq > {after:UInt64} AND seq <= {through:UInt64} AND occurred_at >= fromUnixTimestamp64Milli({from:Int64}, 'UTC')`,
+		clickhouse.Named("from", firstDay*DayMS), clickhouse.Named("after", after), clickhouse.Named("through", through))
 }
 
 // ScanArrived calls each for every event in silver that arrived at since or later and whose Seq is at most through.

@@ -60,7 +60,7 @@ func (w *Warehouse) Reseed(ctx context.Context, table string) error {
 }
 
 func (w *Warehouse) hasCanary(ctx context.Context, table string) (bool, error) {
-	return w.anyRow(ctx, "SELECT 1 FROM "+table+" WHERE tenant_id = "+literal(CanaryTenant))
+	return w.anyRow(ctx, "SELECT 1 FROM "+table+" WHERE tenant_id = "+literal(CanaryTenant)+CanaryTime(table))
 }
 
 func (w *Warehouse) reseedCanary(ctx context.Context, table string) error {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -33,6 +34,9 @@ const (
 	codeCannotScheduleTasks = 439
 )
 
+// bucketWait is what a caller should wait for cold storage.
+const bucketWait = 30 * time.Second
+
 // explain turns the driver's error into a problem that is safe to show and to log.
 func explain(ctx context.Context, err error) error {
 	switch {
@@ -46,6 +50,11 @@ func explain(ctx context.Context, err error) error {
 	exception, ok := errors.AsType[*clickhouse.Exception](err)
 	if !ok {
 		return unavailable(err)
+	}
+	if writer.BucketFailed(err) {
+		p := problem.Unavailable(scrub(err), "This read needs older months, and the cold storage that holds them does not answer. Try again later, or ask for recent days.")
+		p.RetryAfter = bucketWait
+		return p
 	}
 	switch exception.Code {
 	case codeTimeoutExceeded, codeTooSlow:

@@ -90,7 +90,7 @@ func proveUnfiltered(ctx context.Context, r *Reader, table string) error {
 
 func (r *Reader) countCanary(ctx context.Context, tenant, table string) (rows uint64, err error) {
 	var params Params
-	sql := "SELECT count() FROM " + table + " WHERE tenant_id = " + params.String(writer.CanaryTenant)
+	sql := "SELECT count() FROM " + table + " WHERE tenant_id = " + params.String(writer.CanaryTenant) + writer.CanaryTime(table)
 	err = r.Select(ctx, tenant, Statement{sql, &params}, func(scan Scan) error { return scan(&rows) })
 	return rows, err
 }

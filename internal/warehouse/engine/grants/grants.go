@@ -43,6 +43,8 @@ type Access struct {
 	Writer, Reader, Platform Login
 	// WriterExists leaves the writer's definition and grants to someone else.
 	WriterExists bool
+	// Cold adds the writer's rights for cold storage, one of which older servers do not know.
+	Cold bool
 	// Network is where the users of the XML form may connect from.
 	Network string
 }
@@ -92,6 +94,9 @@ func (a Access) writerRights() (rights []string) {
 		// Some versions need ALTER MOVE PARTITION for a move to replicated tables, and others do without.
 		kinds := "SELECT, INSERT, ALTER UPDATE, ALTER DELETE, ALTER ADD COLUMN, ALTER MODIFY COLUMN, ALTER ORDER BY, ALTER MOVE PARTITION, " +
 			"OPTIMIZE, CHECK, dictGet, CREATE DATABASE, CREATE TABLE, CREATE VIEW, DROP TABLE, DROP VIEW, SYSTEM WAIT LOADING PARTS, SYSTEM SYNC REPLICA"
+		if a.Cold {
+			kinds += ", ALTER SETTINGS"
+		}
 		if i > 0 {
 			kinds += ", DROP DATABASE"
 		}
@@ -99,6 +104,9 @@ func (a Access) writerRights() (rights []string) {
 	}
 	for _, table := range []string{"parts", "detached_parts", "mutations", "processes", "replicas"} {
 		rights = append(rights, "SELECT ON system."+table)
+	}
+	if a.Cold {
+		rights = append(rights, "SELECT ON system.storage_policies", "SELECT ON system.events", "SYSTEM WAIT BLOBS CLEANUP ON *.*")
 	}
 	for _, engine := range []string{"MergeTree", "ReplacingMergeTree", "ReplicatedMergeTree", "ReplicatedReplacingMergeTree", "Join"} {
 		rights = append(rights, "TABLE ENGINE ON "+engine)

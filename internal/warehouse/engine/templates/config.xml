@@ -18,6 +18,44 @@
 
   <backups><allowed_path>{{html .Dir}}/backups/</allowed_path></backups>
 
+  <storage_configuration>
+    {{- with .Gateway}}
+    <disks>
+      <!-- The endpoint is Peerlens itself, which has the bucket's key. -->
+      <{{$.Cold}}>
+        <type>s3</type>
+        <endpoint>{{.URL}}</endpoint>
+        <region>us-east-1</region>
+        <access_key_id>{{.KeyID}}</access_key_id>
+        <secret_access_key>unused</secret_access_key>
+        <use_environment_credentials>false</use_environment_credentials>
+        <metadata_path>{{html $.Dir}}/{{$.ColdFolder}}/</metadata_path>
+        <skip_access_check>true</skip_access_check>
+        <support_batch_delete>false</support_batch_delete>
+        <s3_allow_native_copy>false</s3_allow_native_copy>
+        <!-- A read fails soon, where the default is 500 tries. -->
+        <s3_retry_attempts>2</s3_retry_attempts>
+        <s3_max_single_read_retries>2</s3_max_single_read_retries>
+        <s3_use_adaptive_timeouts>false</s3_use_adaptive_timeouts>
+        <s3_request_timeout_ms>20000</s3_request_timeout_ms>
+      </{{$.Cold}}>
+    </disks>
+    {{- end}}
+    <policies>
+      <{{.Cold}}>
+        <!-- Only Peerlens moves parts. -->
+        <move_factor>0</move_factor>
+        <volumes>
+          <default><disk>default</disk></default>
+          {{- if .Gateway}}
+          <!-- While the bucket is down, merges that fail would crowd out the others. -->
+          <{{.Cold}}><disk>{{.Cold}}</disk><prefer_not_to_merge>true</prefer_not_to_merge></{{.Cold}}>
+          {{- end}}
+        </volumes>
+      </{{.Cold}}>
+    </policies>
+  </storage_configuration>
+
   <!-- The engine shares a machine, perhaps a small one. -->
   <mark_cache_size>268435456</mark_cache_size>
   <index_mark_cache_size>67108864</index_mark_cache_size>
@@ -40,5 +78,7 @@
     <max_suspicious_broken_parts_bytes>1125899906842624</max_suspicious_broken_parts_bytes>
     <!-- On a bad checksum the engine tries each bit of the block in turn, which takes minutes for the default of 1 MB. -->
     <max_compress_block_size>65536</max_compress_block_size>
+    <!-- A change that an outage of the bucket has stopped goes on soon after it. -->
+    <max_postpone_time_for_failed_mutations_ms>5000</max_postpone_time_for_failed_mutations_ms>
   </merge_tree>
 </clickhouse>

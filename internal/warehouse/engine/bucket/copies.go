@@ -1,0 +1,90 @@
+package bucket
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/minio/minio-go/v7"
+	"golang.org/x/sync/errgroup"
+)
+
+// readCopy deletes a copy that does not match the checksum at its end, so that it is fetched again.
+func (b *Bucket) readCopy(name string) (content []byte, ok bool) {
+	file := b.path(copiesFolder, flat(name))
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return nil, false
+	}
+	if end := len(content) - crc32.Size; end >= 0 && crc32.ChecksumIEEE(content[:end]) == binary.BigEndian.Uint32(content[end:]) {
+		return content[:end], true
+	}
+	_ = os.Remove(file)
+	return nil, false
+}
+
+// keepCopies leaves a copy of each object that is not a column's data, and of no other. With those the engine can
+// open a part, and tell that a read does not need it.
+func (b *Bucket) keepCopies(ctx context.Context, named map[string]string) error {
+	held, err := os.ReadDir(b.path(copiesFolder))
+	if err != nil {
+		return err
+	}
+	copied := map[string]bool{}
+	for _, entry := range held {
+		if name := unflat(entry.Name()); named[name] != "" {
+			copied[name] = true
+		} else if err := os.Remove(b.path(copiesFolder, entry.Name())); err != nil {
+			return err
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requestsAtOnce)
+	fresh := map[string]bool{}
+	for name, file := range named {
+		if copied[name] || filepath.Ext(file) == ".bin" {
+			continue
+		}
+		if part := filepath.Dir(file); !fresh[part] {
+			fresh[part] = true
+			group.Go(func() error { return syncPart(part) })
+		}
+		group.Go(func() error { return b.fetchCopy(ctx, name) })
+	}
+	return group.Wait()
+}
+
+// syncPart syncs the local files of a new part, without which its objects are of no use.
+func syncPart(folder string) error {
+	entries, err := os.ReadDir(folder)
+	for i := 0; err == nil && i < len(entries); i++ {
+		err = syncFile(filepath.Join(folder, entries[i].Name()))
+	}
+	if err = errors.Join(err, syncFile(folder), syncFile(filepath.Dir(folder))); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (b *Bucket) fetchCopy(ctx context.Context, name string) error {
+	body, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.root+objects+name, minio.GetObjectOptions{})
+	if minio.ToErrorResponse(err).Code == minio.NoSuchKey { // its part has just been removed, or is broken
+		return nil
+	} else if err != nil {
+		return explain(err)
+	}
+	content, err := io.ReadAll(body)
+	if err = errors.Join(err, body.Close()); err != nil {
+		return explain(err)
+	}
+	file := b.path(copiesFolder, flat(name))
+	if err := os.WriteFile(file+".new", binary.BigEndian.AppendUint32(content, crc32.ChecksumIEEE(content)), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(file+".new", file)
+}
