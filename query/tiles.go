@@ -105,6 +105,15 @@ func stepsTile[T any](s steps[T], place func(*TileAnswer) **T) checkedTile {
 
 // AskTiles answers a dashboard's tiles with one read, under one range and some more filters.
 func (s *Service) AskTiles(ctx context.Context, p auth.Principal, projectID string, during Range, filters []Filter, tiles []Tile) ([]TileAnswer, error) {
+	lastStart := time.Now().Add(reader.Timeout)
+	return s.askTiles(ctx, p, projectID, during, filters, tiles, func() bool { return time.Now().After(lastStart) }, (*scope).answer)
+}
+
+// askTiles reads each tile that has steps by itself, and the questions together. If those are refused together, it
+// tries each by itself. It starts no read of a single tile once it is late.
+func (s *Service) askTiles(ctx context.Context, p auth.Principal, projectID string, during Range, filters []Filter, tiles []Tile,
+	late func() bool, answer func(*scope, context.Context, ...*asking) error,
+) ([]TileAnswer, error) {
 	_, invalid := checkFilters("filters", filters)
 	checks, shapes, failures := make([]checkedTile, len(tiles)), make([]map[string]any, len(tiles)), make([]error, len(tiles))
 	for i, t := range tiles {
@@ -113,9 +122,8 @@ func (s *Service) AskTiles(ctx context.Context, p auth.Principal, projectID stri
 	}
 	return gated(ctx, s, p, s.stepsRead(actionTiles, projectID, during, map[string]any{"questions": shapes}, invalid), func(sc *scope) ([]TileAnswer, error) {
 		answers, askings := make([]TileAnswer, len(tiles)), make([]*asking, len(tiles))
-		lastStart := time.Now().Add(reader.Timeout)
 		inTime := func(read func() error) error {
-			if time.Now().After(lastStart) {
+			if late() {
 				return problem.New(http.StatusUnprocessableEntity, "too_heavy", "The other tiles have used up the dashboard's time. Choose a shorter range, or fewer tiles.")
 			}
 			return read()
@@ -132,12 +140,12 @@ func (s *Service) AskTiles(ctx context.Context, p auth.Principal, projectID stri
 				return nil, failures[i]
 			}
 		}
-		err := sc.answer(ctx, slices.DeleteFunc(slices.Clone(askings), func(a *asking) bool { return a == nil })...)
+		err := answer(sc, ctx, slices.DeleteFunc(slices.Clone(askings), func(a *asking) bool { return a == nil })...)
 		for i, a := range askings {
 			if failed := err; a != nil {
 				if err != nil && refusalOf(err) != nil { // which may be due to another tile
 					a = newAsking(*checks[i].question, sc, sc.asked)
-					failed = inTime(func() error { return sc.answer(ctx, a) })
+					failed = inTime(func() error { return answer(sc, ctx, a) })
 				}
 				answers[i].Query, failures[i] = a.answer, cmp.Or(failed, a.err)
 			}

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -49,8 +50,8 @@ func (b browser) impatiently(button, shown string) string {
 	return first
 }
 
-// The walk of every route, in package app, sends each form twice without a browser.
-func TestBrowserDoubleClicksAndReloads(t *testing.T) {
+// Package app double-clicks every form, with the second click after the first has acted. Here the two overlap.
+func TestBrowserSendsAFormTwiceAtOnce(t *testing.T) {
 	maintest.Slow(t)
 	t.Parallel()
 	s := deliveryServer(t)
@@ -79,6 +80,44 @@ func TestBrowserDoubleClicksAndReloads(t *testing.T) {
 	staff.do(chromedp.Navigate(s.URL+"/staff/tenants"), chromedp.SetValue(chromedp.CSS("#field-name"), "Billed once"))
 	assert.Contains(t, staff.impatiently(`form[method=post][action="/staff/tenants"] button`, ".code code"), "pl_")
 	assert.Equal(t, 1, count("tenant.create"))
+}
+
+func TestBrowserPutsBackARefusedFormsOwnField(t *testing.T) {
+	t.Parallel()
+	n := apptest.Shared(t).Tenant(t, "professional")
+	b := openBrowser(t, n, auth.RoleAnalyst)
+	// The project has never sent this field, so no list offers it.
+	b.do(chromedp.Navigate(n.Server.URL+"/projects/"+n.ProjectID+"/alerts/new"), chromedp.Evaluate[chromedp.Void](`{
+		const fields = document.querySelector(".alert-form").elements;
+		fields.field.append(new Option("attributes.room.size", "attributes.room.size"));
+		for (const [name, value] of Object.entries({name: "Suites", field: "attributes.room.size", is: "suite", condition: "threshold above", value: "many"})) fields[name].value = value;
+	}`))
+	b.follow(".alert-form button.primary")
+	assert.Contains(t, b.text("[role=alert]"), "The threshold must be a number")
+	b.do(chromedp.Evaluate[chromedp.Void](`document.querySelector("#field-value").value = "5"`))
+	b.follow(".alert-form button.primary")
+	alerts := n.Call("GET", "/alerts", nil).JSON(200)["alerts"].([]any)
+	require.Len(t, alerts, 1)
+	assert.Subset(t, alerts[0], object{"name": "Suites", "direction": "above", "filters": []any{object{"field": "attributes.room.size", "op": "eq", "value": "suite"}}})
+}
+
+func TestASignedOutFormIsAnsweredAgainOnlyAsItWasAndBriefly(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t)
+	v := newVisitor(t, s)
+	email, code := loginStaffUser(t, s, auth.RoleOperator)
+	form := v.post("/login", v.get("/login").fill(t, "/login", "email", email, "password", password)).fill(t, "/login/code", "code", code)
+	require.Equal(t, "/staff/tenants", v.post("/login/code", form).url.Path)
+	assert.Equal(t, "/staff/tenants", v.post("/login/code", form).url.Path, "a second click, after the session has come")
+
+	other := newVisitor(t, s)
+	assert.Equal(t, http.StatusUnauthorized, other.post("/login/code", other.get("/login/code").fill(t, "/login/code", "code", code)).status, "the code from another page")
+	s.Clock.Advance(time.Minute)
+	assert.Equal(t, http.StatusUnauthorized, other.post("/login/code", form).status)
+	require.NoError(t, s.Auth.Job().Run(t.Context()))
+	kept, err := store.Get[int](t.Context(), s.DB, `SELECT count(*) FROM once_calls`)
+	require.NoError(t, err)
+	assert.Zero(t, kept)
 }
 
 func TestFormsKeepTheirPlace(t *testing.T) {

@@ -143,7 +143,7 @@ func TestBrowserStaffRunThePlatform(t *testing.T) {
 	b.loginSubmit("name", "<script>"+strings.Repeat("w", 60), "email", "owner@alpine.example")
 	assert.Contains(t, b.text("main"), "WRITE_KEY=")
 	b.check("staff-tenant")
-	for _, name := range []string{"plans", "aggregates", "pipeline", "declassifications", "brand"} {
+	for _, name := range []string{"plans", "statements", "aggregates", "pipeline", "declassifications", "brand"} {
 		b.follow(`.nav a[href="/staff/` + name + `"]`)
 		b.check("staff-" + name)
 	}

@@ -97,7 +97,7 @@ func (s *Service) check(ctx context.Context, w watch, owner auth.Principal, now 
 // makeExact replaces a value that was put together from several hours, in each of which a person may count, with the
 // answer for all of them. The usual value keeps its proportion to it.
 func (s *Service) makeExact(ctx context.Context, w watch, owner auth.Principal, r *Reading) error {
-	if r.To.Time().Sub(r.From.Time()) <= time.Hour || *r.Value == 0 {
+	if r.To.Time().Sub(r.From.Time()) <= time.Hour || *r.Value == 0 || w.Rule.V.addsUp() {
 		return nil
 	}
 	answer, err := s.query.Ask(ctx, owner, w.ProjectID, w.Rule.V.Question(between(r.From.Time(), r.To.Time())))

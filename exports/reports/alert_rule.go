@@ -104,6 +104,12 @@ func (r *Rule) size() string {
 	return "events"
 }
 
+// addsUp reports whether the metric over several hours is just the sum of each hour's. Converted money is rounded in each.
+func (r *Rule) addsUp() bool {
+	measure := r.shown().Measure
+	return measure == metric.Count || r.Currency == "" && (measure == metric.Sum || measure == metric.Money)
+}
+
 // settles returns how long after an instant the metric up to it is judged. Events come a little late, and some
 // metrics go on changing with what follows them.
 func (r *Rule) settles() time.Duration {

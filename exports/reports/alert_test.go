@@ -15,6 +15,7 @@ import (
 
 	"peerlens/auth"
 	"peerlens/exports/reports"
+	"peerlens/internal/control/store"
 	"peerlens/internal/core/signature"
 	"peerlens/internal/dev/apptest"
 	"peerlens/internal/dev/maintest"
@@ -167,6 +168,65 @@ func TestAChangeOverSeveralHoursCountsEachValueOnce(t *testing.T) {
 	assert.Contains(t, box.Take("ana@tenant.example").Text, ": 4, where 12 is usual")
 	last := alertOf(n, id).Last
 	assert.Greater(t, last.To.Time().Sub(last.From.Time()), time.Hour)
+	assert.Equal(t, []string{"query", "query", "explain"}, reads(t, n))
+
+	// A count's hours add up, so it is read once before its drivers.
+	id = n.Call("POST", "/alerts", object{"name": "Events", "kind": "change", "metric": "events"}).JSON(201)["id"].(string)
+	pass(t, n.Server, 0)
+	last = alertOf(n, id).Last
+	hours := last.To.Time().Sub(last.From.Time()).Hours()
+	assert.Greater(t, hours, 1.0)
+	assert.InDelta(t, 4*hours, *last.Value, 0)
+	assert.Equal(t, []string{"query", "explain"}, reads(t, n)[3:])
+}
+
+// reads lists the actions of a tenant's reads of events, in their order.
+func reads(t *testing.T, n apptest.Tenant) []string {
+	actions, err := store.All[string](t.Context(), n.Server.DB, `SELECT action FROM audit_entries WHERE chain = $1 AND (action LIKE 'query%' OR action = 'explain') ORDER BY seq`, n.TenantID)
+	require.NoError(t, err)
+	return actions
+}
+
+func TestAnAlertWaitsForNeitherDigestsNorAnotherTenantsAlerts(t *testing.T) {
+	t.Parallel()
+	n, _ := start(t)
+	s, busy := n.Server, n.Server.Tenant(t, "enterprise")
+	member(t, n, "ana@tenant.example")
+	board := n.Call("POST", "/dashboards", `{"name":"Monday"}`).JSON(201)["id"].(string)
+	for range 3 {
+		n.Call("POST", "/dashboards/"+board+"/digests", `{"every":"week","emails":["ana@tenant.example"]}`).Expect(201)
+	}
+	const quiet, many = `{"name":"Quiet","kind":"stopped","paused":true}`, 30
+	for range many {
+		busy.Call("POST", "/alerts", quiet).Expect(201)
+	}
+	id := n.Call("POST", "/alerts", quiet).JSON(201)["id"].(string)
+	// All fall due at once, and this alert has waited least.
+	_, err := s.DB.Exec(t.Context(), `UPDATE watches SET paused = FALSE, due_at = CASE WHEN id = $1 THEN 2 ELSE 1 END`, id)
+	require.NoError(t, err)
+	pass(t, s, 0)
+
+	assert.Equal(t, []string{"query", "query.dashboard", "query.dashboard", "query.dashboard"}, reads(t, n))
+	// An alert is next due a fixed time after its check began.
+	ahead, err := store.Get[int](t.Context(), s.DB, `SELECT count(*) FROM watches WHERE tenant_id = $1 AND due_at < (SELECT due_at FROM watches WHERE id = $2)`, busy.TenantID, id)
+	require.NoError(t, err)
+	assert.Less(t, ahead, many*2/3)
+}
+
+func TestAnAlertOnAQuasiIdentifierIsRefused(t *testing.T) {
+	t.Parallel()
+	n, box := start(t)
+	member(t, n, "ana@tenant.example")
+	n.Call("PUT", "/schemas/stay/1", `{"properties":{"attributes":{"properties":{"zip":{"x-privacy-class":"quasi_identifier"}}}}}`).Expect(200)
+	n.Send(apptest.Event("stay", present.Add(-30*time.Minute), object{"actor_id": "ann", "attributes": object{"zip": "10115"}}))
+	// The one visitor is hidden, which would otherwise pass for a fall to none.
+	id := n.Call("POST", "/alerts", `{"name":"Few","kind":"threshold","metric":"events","direction":"below","value":1,
+		"filters":[{"field":"attributes.zip","op":"eq","value":"10115"}],"emails":["ana@tenant.example"]}`).JSON(201)["id"].(string)
+	pass(t, n.Server, 0)
+	alert := alertOf(n, id)
+	assert.Equal(t, reports.Refused, alert.State)
+	assert.Nil(t, alert.Last)
+	assert.Contains(t, box.Take("ana@tenant.example").Text, "reads a quasi-identifier")
 }
 
 func TestAlertsAreCheckedWhenTheyAreMade(t *testing.T) {

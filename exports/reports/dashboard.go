@@ -149,7 +149,7 @@ func (s *Service) CreateDashboard(ctx context.Context, p auth.Principal, project
 // mayEmbed lets only those who can make tokens choose what a dashboard shows to them.
 func mayEmbed(p auth.Principal, embeddable bool) error {
 	if embeddable && !p.Can(auth.Configure) {
-		return problem.Forbidden("insufficient_scope", "Only an admin can let a dashboard be embedded, or change one that is.")
+		return problem.Forbidden("insufficient_scope", "Only an admin can let a dashboard be embedded, or change or delete one that is.")
 	}
 	return nil
 }
@@ -167,7 +167,7 @@ func (s *Service) ChangeDashboard(ctx context.Context, p auth.Principal, project
 			return d, err
 		}
 		was := d.Embeddable
-		if err := cmp.Or(change(&d), d.check(), mayEmbed(p, d.Embeddable)); err != nil {
+		if err := cmp.Or(change(&d), d.check(), mayEmbed(p, was || d.Embeddable)); err != nil {
 			return d, err
 		}
 		if r.Detail["dashboard_id"], r.Detail["embeddable"] = id, d.Embeddable; was && !d.Embeddable {
@@ -180,10 +180,11 @@ func (s *Service) ChangeDashboard(ctx context.Context, p auth.Principal, project
 	})
 }
 
-// DeleteDashboard removes one with its digests, whoever made it.
+// DeleteDashboard removes one with its digests, whoever made it. One that is embeddable takes an admin.
 func (s *Service) DeleteDashboard(ctx context.Context, p auth.Principal, projectID, id string) error {
 	_, err := auth.ChangeProject(ctx, s.auth, p, auth.Curate, "dashboard.delete", projectID, func(tx *store.Tx, project store.Project, r *audit.Record) (int64, error) {
-		if _, err := findDashboard(ctx, tx, p, project.ID, id); err != nil {
+		d, err := findDashboard(ctx, tx, p, project.ID, id)
+		if err := cmp.Or(err, mayEmbed(p, d.Embeddable)); err != nil {
 			return 0, err
 		}
 		r.Detail["dashboard_id"] = id

@@ -51,10 +51,6 @@ func TestADashboardIsOneReadUnderOneRangeAndFilter(t *testing.T) {
 	holder.Call("POST", path+"/answers", `{}`).Decode(200, &answer)
 	assert.EqualValues(t, 0, answer.Tiles[4].Query.Rows[0]["events"], "that event is outside its slice")
 
-	_, asAna := member(t, n, "ana."+n.TenantID+"@tenant.example")
-	_, err = n.Server.Reports.ChangeDashboard(t.Context(), asAna, n.ProjectID, path[len("/dashboards/"):], func(d *reports.Dashboard) error { d.Name = "Ours"; return nil })
-	require.ErrorContains(t, err, "Only an admin")
-
 	for tile, want := range map[string]string{
 		`{"title":"a"}`: "exactly one of", `{"title":"a","query":{"metrics":["events"],"period":"7d"}}`: "no range",
 		`{"title":"a","query":{"metrics":["events"]},"page":"//example.com"}`:                                                   "one of this project's pages",
@@ -62,6 +58,27 @@ func TestADashboardIsOneReadUnderOneRangeAndFilter(t *testing.T) {
 	} {
 		assert.Contains(t, n.Call("PATCH", path, `{"tiles":[`+tile+`]}`).JSON(400)["detail"], want)
 	}
+}
+
+func TestOnlyAnAdminTouchesAnEmbeddableDashboard(t *testing.T) {
+	t.Parallel()
+	n := apptest.Shared(t).Tenant(t, "enterprise")
+	_, analyst := member(t, n, "ana."+n.TenantID+"@tenant.example")
+	id := n.Call("POST", "/dashboards", `{"name":"Shown","embeddable":true}`).JSON(201)["id"].(string)
+	change := func(settings reports.DashboardSettings) error {
+		_, err := n.Server.Reports.ChangeDashboard(t.Context(), analyst, n.ProjectID, id, settings.Apply)
+		return err
+	}
+	remove := func() error { return n.Server.Reports.DeleteDashboard(t.Context(), analyst, n.ProjectID, id) }
+	require.ErrorContains(t, change(reports.DashboardSettings{Name: new("Ours")}), "Only an admin")
+	require.ErrorContains(t, change(reports.DashboardSettings{Embeddable: new(false)}), "Only an admin")
+	require.ErrorContains(t, remove(), "Only an admin")
+	assert.Subset(t, n.Call("GET", "/dashboards/"+id, nil).JSON(200), object{"name": "Shown", "embeddable": true})
+
+	n.Call("PATCH", "/dashboards/"+id, `{"embeddable":false}`).Expect(200)
+	require.ErrorContains(t, change(reports.DashboardSettings{Embeddable: new(true)}), "Only an admin")
+	require.NoError(t, change(reports.DashboardSettings{Name: new("Ours")}))
+	require.NoError(t, remove())
 }
 
 func TestADigestGoesOnMondayMorningInTheProjectsZone(t *testing.T) {

@@ -130,8 +130,10 @@ func (l *letter) funnel(q query.Funnel, a *query.FunnelAnswer) {
 func (l *letter) retention(interval string, a *query.RetentionAnswer) {
 	for _, c := range a.Cohorts[:min(len(a.Cohorts), digestRows)] {
 		back := ""
-		if len(c.Counts) > 1 && c.Finished(1) && query.ShareOf(c.Counts[1], c.Counts[0]) != nil {
-			back = fmt.Sprintf(", and %s came back the next %s", say.Rate.Full(*query.ShareOf(c.Counts[1], c.Counts[0])), interval)
+		if len(c.Counts) > 1 && c.Finished(1) {
+			if share := query.ShareOf(c.Counts[1], c.Counts[0]); share != nil {
+				back = fmt.Sprintf(", and %s came back the next %s", say.Rate.Full(*share), interval)
+			}
 		}
 		l.line("  From %s: %s started%s", c.Start.Format("2 Jan"), say.CountOrHidden(c.Counts[0]), back)
 	}

@@ -1,28 +1,20 @@
 package reports
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"peerlens/auth"
 	"peerlens/exports/webhook"
-	"peerlens/internal/control/jobs"
 	"peerlens/internal/control/mail"
 	"peerlens/internal/control/store"
 	"peerlens/internal/core/problem"
 )
 
-const (
-	watchesAtOnce, watchesInPass = 2, 100
-	// tryAgainIn is the wait when a watch cannot be read for now.
-	tryAgainIn = time.Minute
-)
+// tryAgainIn is the wait when a watch cannot be read for now.
+const tryAgainIn = time.Minute
 
 // finding is what a look at a watch leads to.
 type finding struct {
@@ -33,30 +25,14 @@ type finding struct {
 	notice  *Notice
 }
 
-// Job looks at the watches that are due.
-func (s *Service) Job() jobs.Job {
-	return jobs.Job{Name: "reports.watch", Every: 2 * time.Second, Run: func(ctx context.Context) error {
-		for {
-			due, err := store.All[watch](ctx, s.db, selectWatches+`WHERE NOT w.paused AND w.due_at BETWEEN 1 AND $1
-				ORDER BY COALESCE(w.dashboard_id, '') <> '', w.due_at LIMIT $2`, store.At(s.db.Now()), watchesInPass)
-			more := len(due) == watchesInPass
-			// A pass takes one digest, so that Monday's many keep no alert waiting.
-			if i := slices.IndexFunc(due, func(w watch) bool { return w.DashboardID != "" }); i >= 0 && i+1 < len(due) {
-				due, more = due[:i+1], true
-			}
-			var looks errgroup.Group
-			looks.SetLimit(watchesAtOnce)
-			for _, w := range due {
-				looks.Go(func() (err error) {
-					defer problem.Recover(&err)
-					return store.UnlessOvertaken(s.settle(ctx, w, s.look(ctx, w)))
-				})
-			}
-			if err = cmp.Or(err, looks.Wait()); err != nil || !more {
-				return err
-			}
-		}
-	}}
+// run looks at a watch and settles it, if it is still due.
+func (s *Service) run(ctx context.Context, id string) (err error) {
+	defer problem.Recover(&err)
+	due, err := store.All[watch](ctx, s.db, selectWatches+`WHERE w.id = $2 AND NOT w.paused AND w.due_at BETWEEN 1 AND $1`, store.At(s.db.Now()), id)
+	if err != nil || len(due) == 0 {
+		return err
+	}
+	return store.UnlessOvertaken(s.settle(ctx, due[0], s.look(ctx, due[0])))
 }
 
 // look reads a watch as its owner. A failure of ours tells nobody anything, and is tried again.

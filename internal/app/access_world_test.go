@@ -171,7 +171,7 @@ func (w *world) create(name string) string {
 		require.NoError(w.t, err)
 		return view.ID
 	case ":dashboard":
-		return post("/dashboards", 201, `{"name":"Walk","embeddable":true,"tiles":[{"id":"`+w.create(":tile")+`","title":"Walk","query":{"metrics":["events"]}}]}`)
+		return post("/dashboards", 201, `{"name":"Walk","tiles":[{"id":"`+w.create(":tile")+`","title":"Walk","query":{"metrics":["events"]}}]}`)
 	case ":experiment":
 		return post("/experiments", 201, walkExperiment)
 	case ":tile":

@@ -146,7 +146,7 @@ func settings(t *testing.T, s *apptest.Server) map[string][]string {
 		"event_schemas":                     "event_name version document created_at",
 		"declassifications":                 "id status decided_by",
 		"benchmark_rules":                   "k_min_tenants k_min_events",
-		"webhooks":                          "id url event_names paused secret old_secret old_secret_until",
+		"webhooks":                          "id url event_names notices notices_only signature_header paused secret old_secret old_secret_until",
 		"review_alerts":                     "project_id webhook",
 		"review_items":                      "project_id id",
 		"bulk_destinations":                 "id credentials daily",
@@ -291,6 +291,7 @@ func closeDeliveries(t *testing.T, n apptest.Tenant) func() {
 	n.Send(searches(1)...)
 	hook := JSON{"url": receiver.URL}
 	changed, deleted := create("/webhooks", hook, http.StatusCreated), create("/webhooks", hook, http.StatusCreated)
+	narrowed := create("/webhooks", hook, http.StatusCreated)
 	bucket := JSON{"endpoint": receiver.URL, "bucket": "events", "access_key_id": "old", "secret_access_key": "old"}
 	rekeyed, dropped := create("/export-destinations", bucket, http.StatusCreated), create("/export-destinations", bucket, http.StatusCreated)
 	stored := create("/exports", JSON{"period": "30d"}, http.StatusAccepted)
@@ -300,7 +301,8 @@ func closeDeliveries(t *testing.T, n apptest.Tenant) func() {
 	n.Call(http.MethodPut, "/review/webhook", hook).Expect(http.StatusOK)
 	other.Call(http.MethodPut, "/review/webhook", hook).Expect(http.StatusOK)
 	return func() {
-		n.Call(http.MethodPatch, changed, JSON{"url": receiver.URL + "/new", "paused": true, "event_names": []string{"stay"}}).Expect(http.StatusOK)
+		n.Call(http.MethodPatch, changed, JSON{"url": receiver.URL + "/new", "paused": true, "event_names": []string{"stay"}, "signature_header": "X-Seal"}).Expect(http.StatusOK)
+		n.Call(http.MethodPatch, narrowed, JSON{"notices": []string{"alert.changed"}, "notices_only": true}).Expect(http.StatusOK)
 		n.Call(http.MethodPost, changed+"/rotate", JSON{"overlap_seconds": 0}).Expect(http.StatusOK)
 		n.Call(http.MethodPatch, rekeyed, JSON{"access_key_id": "new", "secret_access_key": "new"}).Expect(http.StatusOK)
 		n.Call(http.MethodPost, sending+"/cancel", nil).Expect(http.StatusOK)

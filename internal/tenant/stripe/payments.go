@@ -127,6 +127,9 @@ func (s *Service) ownerAction(ctx context.Context, p auth.Principal, action stri
 		}
 		return none, s.holding(ctx, p.TenantID(), func(ctx context.Context, a *account) error { return work(ctx, a, r) })
 	})
+	if err == nil {
+		s.auth.KeepAnswer(ctx)
+	}
 	return err
 }
 

@@ -2,6 +2,8 @@ package account
 
 import (
 	"net/http"
+	"net/url"
+	"time"
 
 	"peerlens/auth"
 	"peerlens/internal/core/problem"
@@ -25,12 +27,12 @@ func inviteRender(r *page.Request, status int, failure string) (err error) {
 		return err
 	}
 	if form.link.UserID != "" {
-		return page.Render(r, status, invitePage(page.SoloFrame(r, "Choose a new password"), form))
+		return r.Whole(status, invitePage(page.SoloFrame(r, "Choose a new password"), form))
 	}
 	for _, offer := range r.Auth.Offers() {
 		form.providers = append(form.providers, ui.Link{Label: "Join with " + offer.Label, Href: ProviderPath + offer.Name + "?invitation=" + form.link.ID})
 	}
-	return page.Render(r, status, invitePage(page.SoloFrame(r, "Accept your invitation"), form))
+	return r.Whole(status, invitePage(page.SoloFrame(r, "Accept your invitation"), form))
 }
 
 // InviteSetPassword ends at the login form, so that a link never stands in for a second factor.
@@ -52,9 +54,8 @@ func InviteSetPassword(r *page.Request) error {
 	if err := rememberDevice(r, user); err != nil {
 		return err
 	}
-	form := newLoginForm(r, user.Email, "")
-	form.notice = notice
-	return page.Render(r, http.StatusOK, loginPage(page.SoloFrame(r, "Sign in"), form))
+	setLoginCookie(r, emailCookie, url.QueryEscape(user.Email), time.Minute)
+	return r.Done("/login", notice)
 }
 
 // newPassword reads the fields of newPasswordFields.

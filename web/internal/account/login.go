@@ -22,6 +22,8 @@ const (
 	// deviceCookie marks a browser where the user has signed in before. It outlasts the session.
 	deviceCookie   = "peerlens_device"
 	deviceLifetime = 365 * 24 * time.Hour
+	// emailCookie fills in the login form once, for someone who has just set a password.
+	emailCookie = "peerlens_email"
 
 	// LoginCodePath is the page that asks for an authenticator's code, after the password.
 	LoginCodePath  = "/login/code"
@@ -47,7 +49,13 @@ func newLoginForm(r *page.Request, email, next string) loginForm {
 }
 
 func ShowLogin(r *page.Request) error {
-	return page.Render(r, http.StatusOK, loginPage(page.SoloFrame(r, "Sign in"), newLoginForm(r, "", r.QueryParam("next"))))
+	email, _ := url.QueryUnescape(page.Cookie(r, emailCookie))
+	if email != "" {
+		setLoginCookie(r, emailCookie, "", -time.Second)
+	}
+	form := newLoginForm(r, email, r.QueryParam("next"))
+	form.notice = r.TakeNotice()
+	return r.Whole(http.StatusOK, loginPage(page.SoloFrame(r, "Sign in"), form))
 }
 
 func Login(r *page.Request) error {
@@ -60,7 +68,7 @@ func Login(r *page.Request) error {
 }
 
 func ShowLoginCode(r *page.Request) error {
-	return page.Render(r, http.StatusOK, loginCodePage(page.SoloFrame(r, loginCodeTitle), loginForm{next: r.QueryParam("next")}))
+	return r.Whole(http.StatusOK, loginCodePage(page.SoloFrame(r, loginCodeTitle), loginForm{next: r.QueryParam("next")}))
 }
 
 func LoginCode(r *page.Request) error {
@@ -82,7 +90,7 @@ func (f loginForm) refuse(r *page.Request, err error, title string, draw func(ui
 		return err
 	}
 	f.failure = p.Detail
-	return page.Render(r, p.Status, draw(page.SoloFrame(r, title), f))
+	return r.Whole(p.Status, draw(page.SoloFrame(r, title), f))
 }
 
 // enter gives the browser its session and goes on to next, by way of the second factor if that is still owed.

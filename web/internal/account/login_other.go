@@ -53,7 +53,7 @@ func ShowForgot(r *page.Request) error {
 	if !r.Auth.SendsMail() {
 		return problem.NotFound("page")
 	}
-	return page.Render(r, http.StatusOK, forgotPage(page.SoloFrame(r, forgotTitle), loginForm{}))
+	return r.Whole(http.StatusOK, forgotPage(page.SoloFrame(r, forgotTitle), loginForm{}))
 }
 
 func Forgot(r *page.Request) error {
@@ -63,13 +63,15 @@ func Forgot(r *page.Request) error {
 	} else if err != nil {
 		return err
 	}
-	form.notice = "If this address has a password here, a link to choose a new one is on its way. It works for an hour."
-	return page.Render(r, http.StatusOK, loginPage(page.SoloFrame(r, "Sign in"), form))
+	return r.Done("/login", "If this address has a password here, a link to choose a new one is on its way. It works for an hour.")
 }
 
+// Switch does nothing for a session that is there already, as it is at a second click.
 func Switch(r *page.Request) error {
-	if err := r.Auth.Switch(r.Ctx, r.Principal, r.FormValue("tenant")); err != nil {
-		return err
+	if to := r.FormValue("tenant"); to != r.Tenant.ID {
+		if err := r.Auth.Switch(r.Ctx, r.Principal, to); err != nil {
+			return err
+		}
 	}
 	return r.Redirect(http.StatusSeeOther, "/")
 }

@@ -57,8 +57,8 @@ func askBoard(r *page.Request, b *board, own ...asked) error {
 		return err
 	}
 	for i, list := range b.breakdowns {
-		if list.lacksFirst(lists[i]) {
-			list.metrics = []string{list.metrics[1], list.metrics[0]}
+		list, again := list.reranked(lists[i])
+		if again {
 			if err := askAll(r, asked{&lists[i], list.question(b.View)}); err != nil {
 				return err
 			}

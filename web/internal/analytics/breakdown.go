@@ -54,12 +54,16 @@ func (b breakdown) rank(v page.View, asked reading) ranking {
 	return result
 }
 
-// lacksFirst reports whether the list is to be ranked by its second metric.
-func (b breakdown) lacksFirst(asked reading) bool {
+// reranked returns the list with its second metric first, and whether its answer shows that it is to be asked that way.
+func (b breakdown) reranked(asked reading) (breakdown, bool) {
 	has := func(metric string) bool {
 		return slices.ContainsFunc(asked.Rows, func(row query.Row) bool { return say.Spell(row[b.field]) != "" && amount(row, metric) > 0 })
 	}
-	return b.either && len(asked.Withheld) == 0 && !has(b.metrics[0]) && has(b.metrics[1])
+	if !b.either || len(asked.Withheld) > 0 || has(b.metrics[0]) || !has(b.metrics[1]) {
+		return b, false
+	}
+	b.metrics = []string{b.metrics[1], b.metrics[0]}
+	return b, true
 }
 
 // file names the list's download.

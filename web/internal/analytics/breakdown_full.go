@@ -38,9 +38,8 @@ func showList(r *page.Request, v page.View, from string, b breakdown) error {
 	found, err := askWhole(r, q)
 	if err != nil {
 		return err
-	} else if b.lacksFirst(found) {
-		b.metrics = []string{b.metrics[1], b.metrics[0]}
-		return showList(r, v, from, b)
+	} else if other, again := b.reranked(found); again {
+		return showList(r, v, from, other)
 	}
 	if l.shownAnswer = (shownAnswer{l.board(v), found.Question, found.Answer}); search != "" && b.field != "query" {
 		l.Rows = slices.DeleteFunc(l.Rows, func(row query.Row) bool { return !mentions(fmt.Sprint(row[b.field], "\n", l.groupLabel(row)), search) })

@@ -20,8 +20,8 @@ func (r *Request) Done(path, sentence string) error {
 	return r.Redirect(http.StatusSeeOther, path)
 }
 
-// takeNotice returns the last action's sentence, and forgets it.
-func (r *Request) takeNotice() string {
+// TakeNotice returns the last action's sentence, and forgets it.
+func (r *Request) TakeNotice() string {
 	sentence, _ := base64.RawURLEncoding.DecodeString(Cookie(r, noticeCookie))
 	if len(sentence) > 0 {
 		r.SetCookie(&http.Cookie{Name: noticeCookie, Path: "/", MaxAge: -1})

@@ -74,6 +74,7 @@ type recorded struct {
 }
 
 // Once has a form that is sent again as it was, by a double click or a reload, get the first answer and change nothing.
+// Signed out, that holds for a minute, so such a form ends with a redirect. Only its own page knows its onceField.
 func Once(handle Handler) Handler {
 	return func(r *Request) error {
 		if r.Request().Method != http.MethodPost || r.FormValue(onceField) == "" {

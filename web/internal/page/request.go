@@ -56,10 +56,15 @@ func (r *Request) Page(status int, title string, body templ.Component) error {
 		return Render(r, status, within(ui.Embedded(r.Frame), body))
 	}
 	if r.takeRefusal(); r.Frame.Refusal == "" {
-		r.Frame.Notice = r.takeNotice()
+		r.Frame.Notice = r.TakeNotice()
 	}
+	return r.Whole(status, within(ui.Shell(r.Frame), body))
+}
+
+// Whole answers with a page that brings its own frame and may have forms.
+func (r *Request) Whole(status int, page templ.Component) error {
 	var html bytes.Buffer
-	if err := within(ui.Shell(r.Frame), body).Render(r.Request().Context(), &html); err != nil {
+	if err := page.Render(r.Request().Context(), &html); err != nil {
 		return err
 	}
 	return r.HTMLBlob(status, r.markForms(html.Bytes()))

@@ -16,6 +16,12 @@ import (
 // Start returns the chromedp context of a tab in a new Chromium, which has an empty profile and ends with the test.
 func Start(t testing.TB) context.Context {
 	t.Helper()
+	return StartFor(t, 3*time.Minute)
+}
+
+// StartFor is Start with the time after which the test gives up on the browser.
+func StartFor(t testing.TB, limit time.Duration) context.Context {
+	t.Helper()
 	maintest.Slow(t)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(apptest.Program(t, "chromium")),
 		chromedp.NoFirstRun, chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1280, 900),
@@ -25,7 +31,7 @@ func Start(t testing.TB) context.Context {
 	for _, flag := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
-	ctx, stopWaiting := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, stopWaiting := context.WithTimeout(context.Background(), limit)
 	t.Cleanup(stopWaiting)
 	ctx, stopProgram := chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(stopProgram)

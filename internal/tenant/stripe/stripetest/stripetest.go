@@ -63,15 +63,21 @@ type Fake struct {
 	observe func(*http.Request)
 }
 
-// Start starts the fake and an installation, on the 10th of next month.
-func Start(t *testing.T) *Fake {
+// New starts only the fake, and returns the change that has an installation use it.
+func New(t *testing.T) (*Fake, func(*apptest.Setup)) {
 	f := &Fake{t: t, state: &state{}, key: Key}
 	f.byKey = map[string]*state{Key: f.state}
 	server := httptest.NewServer(f.handler())
 	t.Cleanup(server.Close)
-	f.Server = apptest.Start(t, func(s *apptest.Setup) {
+	return f, func(s *apptest.Setup) {
 		s.StripeURL, s.StripeKey, s.StripeWebhookSecret, s.Config, f.now = server.URL, Key, secret, config, s.Now
-	})
+	}
+}
+
+// Start starts the fake and an installation, on the 10th of next month.
+func Start(t *testing.T) *Fake {
+	f, use := New(t)
+	f.Server = apptest.Start(t, use)
 	year, month, _ := time.Now().UTC().Date()
 	f.Clock.Set(time.Date(year, month+1, 10, 12, 0, 0, 0, time.UTC))
 	return f

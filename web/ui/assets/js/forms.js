@@ -1,12 +1,8 @@
 // Asks before a form that says so is sent, and puts back what was typed in one that was refused.
 (() => {
-  // The server answers a repeat as it did the first time, but only once the reader is signed in.
-  const sentAt = new WeakMap();
   document.addEventListener("submit", (event) => {
-    const form = event.target;
-    const repeated = form.closest(".solo") && event.timeStamp - sentAt.get(form) < 2000;
-    if (repeated || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
-    else sentAt.set(form, event.timeStamp);
+    const question = event.target.dataset.confirm;
+    if (question && !confirm(question)) event.preventDefault();
   });
 
   const refused = document.querySelector("[data-typed]");

@@ -7,7 +7,8 @@
       for (const row of table.querySelectorAll("tbody tr, tfoot tr")) {
         let column = 0;
         for (const cell of row.cells) {
-          if (column > 0 && heads[column]) cell.dataset.label = heads[column];
+          // A fold's summary names it already.
+          if (column > 0 && heads[column] && !cell.querySelector("summary")) cell.dataset.label = heads[column];
           column += cell.colSpan;
         }
       }
