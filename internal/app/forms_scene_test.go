@@ -87,6 +87,17 @@ var scenes = map[string]scene{
 			VALUES ('held', $1, 0, 'starter', 1, 'held', 'late')`, w.own.TenantID)
 		require.NoError(w.t, err)
 	}},
+	"/staff/service-levels/:level/target/reset": {before: func(w *formWorld, _ *scene) {
+		w.Call(w.t, "PATCH", "/v1/staff/service-levels/"+w.object(":level")+"/target", w.callers["operator"], `{"target":0.5}`).Expect(200)
+	}},
+	"/staff/training-sets": {typed: "name=Walk", before: func(w *formWorld, _ *scene) {
+		for range 10 {
+			n := w.Tenant(w.t, "free")
+			w.Call(w.t, "PATCH", "/v1/tenant", n.AdminKey, `{"ml_training":true}`).Expect(200)
+			n.Post(apptest.Event("search.query.executed", w.Clock.Now().AddDate(0, 0, -4))).Expect(202)
+		}
+		w.Drain(w.t)
+	}},
 	"/staff/tenants":                     {typed: "name=Another&email=first@tenant.example", mailed: "first@tenant.example"},
 	"/staff/tenants/:tenant":             {typed: "peer_group=hotels"},
 	"/staff/tenants/:tenant/invitations": {typed: "email=second@tenant.example"},
