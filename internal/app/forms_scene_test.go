@@ -88,7 +88,7 @@ var scenes = map[string]scene{
 		require.NoError(w.t, err)
 	}},
 	"/staff/service-levels/:level/target/reset": {before: func(w *formWorld, _ *scene) {
-		w.Call(w.t, "PATCH", "/v1/staff/service-levels/"+w.object(":level")+"/target", w.callers["operator"], `{"target":0.5}`).Expect(200)
+		w.Call(w.t, "PATCH", "/v1/staff/service-levels/"+w.object(":level")+"/target", w.callers["operator"], `{"share":0.5}`).Expect(200)
 	}},
 	"/staff/training-sets": {typed: "name=Walk", before: func(w *formWorld, _ *scene) {
 		for range 10 {
