@@ -197,6 +197,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The service level {{ $labels.level }} averages over 10 measurements an hour, and has had none for 6 hours."
+      - alert: PlatformMeasurementsRefused
+        expr: max(peerlens_platform_level_alert{alert="refusing"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The service levels' tenant is at its cap or suspended, so their figures and alerts miss what happens now.
       - alert: PlatformLevelsUnchecked
         expr: time() - (max(peerlens_platform_level_last_check_timestamp_seconds) > 0) > 900
         labels: {severity: warning}

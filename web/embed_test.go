@@ -85,7 +85,7 @@ func TestEveryAnalyticsPageCanBeEmbedded(t *testing.T) {
 	sliced := mint(n, `{"filters":[{"field":"attributes.shop","op":"eq","value":"north"}],"frame_origins":["HTTPS://Portal.example:443/"]}`)
 	v := newVisitor(t, s)
 	for _, token := range []string{sliced, mint(n, `{"benchmarks":true}`), mint(empty, `{"benchmarks":true}`)} {
-		for _, name := range []string{"overview", "search", "explore", "funnel", "retention", "benchmarks"} {
+		for _, name := range []string{"overview", "search", "explore", "funnel", "retention", "tours", "benchmarks"} {
 			shown := v.get("/embed/" + name + "?tabs=true&token=" + token + map[string]string{"explore": "&by=query"}[name])
 			if token == sliced {
 				assert.Contains(t, shown.header.Get("Content-Security-Policy"), "frame-ancestors https://portal.example")

@@ -48,6 +48,7 @@ var embeddedRoutes = []route{
 	{get, page.EmbedPath + "/choices", auth.ReadAggregates, analytics.SendChoices, navEntry{}},
 	{get, page.EmbedPath + "/dashboards/:dashboard", auth.ReadAggregates, analytics.ShowDashboard, navEntry{}},
 	{get, page.EmbedPath + "/retention", auth.ReadAggregates, analytics.ShowRetention, navEntry{label: "Retention"}},
+	{get, page.EmbedPath + "/tours", auth.ReadAggregates, analytics.ShowTours, navEntry{label: "Tour builder"}},
 	{get, page.EmbedPath + "/benchmarks", auth.ReadBenchmarks, analytics.ShowBenchmarks, navEntry{label: "Benchmarks"}},
 }
 

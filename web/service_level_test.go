@@ -65,6 +65,12 @@ func TestServiceLevelPages(t *testing.T) {
 	assert.Contains(t, operator.post(at+"/target/reset", nil).text(), "Target 95% within 1 min")
 	assert.Equal(t, http.StatusNotFound, operator.get(levels.Path+"/uptime").status)
 
+	assert.NotContains(t, operator.get(levels.Path).text(), "turned away")
+	s.Call(t, "POST", "/v1/events", key, object{"events": []object{apptest.Event(levels.EventPayment, time.Now().Add(48*time.Hour))}})
+	s.Call(t, "PATCH", "/v1/staff/tenants/"+report.Source.TenantID, s.StaffKey(t, auth.RoleOperator).Secret, object{"suspended": true}).Expect(http.StatusOK)
+	s.Drain(t)
+	assert.Regexp(t, "tenant is suspended.* turned away 1 event\\.", operator.get(levels.Path).text())
+
 	t.Run("in a browser", func(t *testing.T) {
 		maintest.Slow(t)
 		b := openStaffBrowser(t, s, auth.RoleOperator)

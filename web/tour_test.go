@@ -32,7 +32,10 @@ func TestTourBuilderFollowsProposalsAndDrifts(t *testing.T) {
 		published, furthest := false, 0
 		for stage, name := range []string{"published", "shared", "viewed", "accepted_for_conversion"} {
 			for random.Float64() < []float64{0.7, 0.5, 0.4, 0.2}[stage] {
-				days := random.IntN(40)
+				days := random.IntN(39)
+				if days >= 28 { // none is near the range's start, which moves at midnight
+					days += 2
+				}
 				if add("proposal."+name, days, nil, object{"proposal_id": fmt.Sprint("p", i)}); days < 30 {
 					published, furthest = published || stage == 0, stage
 				}
@@ -63,6 +66,11 @@ func TestTourBuilderFollowsProposalsAndDrifts(t *testing.T) {
 	assert.Contains(t, text, "tourloom 3 3 1 4 min <i>nameless</i> 1 0 Not measured Not measured")
 	assert.Contains(t, text, "Compensations 1 50.0 for every 100 transactions")
 	assert.Contains(t, analyst.get(at+"?download=drift-by-supplier").body, "tourloom,3,3,1,240")
+
+	token := n.Staff("POST", "/tokens", `{"filters":[{"field":"supplier_id","op":"eq","value":"tourloom"}]}`).JSON(201)["token"].(string)
+	embedded := newVisitor(t, s).get("/embed/tours?token=" + token).text()
+	assert.Contains(t, embedded, "tourloom 3 3 1 4 min")
+	assert.NotContains(t, embedded, "nameless")
 
 	t.Run("in a browser", func(t *testing.T) {
 		maintest.Slow(t)

@@ -12,9 +12,10 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [source, covered, levels, alerts]
+                required: [source, intake, covered, levels, alerts]
                 properties:
                   source: {$ref: "#/components/schemas/PlatformLevelSource"}
+                  intake: {$ref: "#/components/schemas/PlatformLevelIntake"}
                   covered: {$ref: "#/components/schemas/PlatformLevelRange"}
                   levels: {type: array, items: {$ref: "#/components/schemas/PlatformLevel"}}
                   alerts: {$ref: "#/components/schemas/PlatformLevelAlerts"}
@@ -61,9 +62,10 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [source, covered, level, days, groups, alerts]
+                required: [source, intake, covered, level, days, groups, alerts]
                 properties:
                   source: {$ref: "#/components/schemas/PlatformLevelSource"}
+                  intake: {$ref: "#/components/schemas/PlatformLevelIntake"}
                   covered: {$ref: "#/components/schemas/PlatformLevelRange"}
                   level: {$ref: "#/components/schemas/PlatformLevel"}
                   days:
@@ -136,6 +138,15 @@ components:
         tenant_id: {type: string}
         project_id: {type: string}
         checked_at: {type: string, format: date-time, description: When the alerts were last brought up to date.}
+    PlatformLevelIntake:
+      type: object
+      nullable: true
+      description: What the project has turned away in the last 30 days. The figures lack whatever was not sent again.
+      required: [rejected_events, refused_requests]
+      properties:
+        rejected_events: {type: integer, description: Domain events are not counted.}
+        refused_requests: {type: integer}
+        stopped: {type: string, enum: [capped, suspended], description: Why it takes no events. It is absent while it does.}
     PlatformLevelRange:
       type: object
       nullable: true
@@ -204,8 +215,8 @@ components:
         required: [id, level, kind, began_at, ended_at]
         properties:
           id: {type: string}
-          level: {type: string, description: "Empty for the kind `unreadable`."}
-          kind: {type: string, enum: [burning, spent, unreadable]}
+          level: {type: string, description: "Empty for the kinds `unreadable` and `refusing`."}
+          kind: {type: string, enum: [burning, spent, unreadable, refusing]}
           began_at: {type: string, format: date-time}
           ended_at: {type: string, nullable: true, format: date-time}
           outcome: {type: string, enum: [recovered, not_measured]}

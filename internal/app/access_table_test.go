@@ -30,7 +30,7 @@ var access = []struct{ callers, routes string }{
 	{"write browser", `POST /v1/batch /v1/b /v1/import /v1/track /v1/t /v1/identify /v1/i /v1/page /v1/p
 		/v1/screen /v1/s /v1/group /v1/g /v1/alias /v1/a`},
 	{"token benchmarks", `GET /embed /embed/overview /embed/search /embed/explore /embed/funnel /embed/retention
-		/embed/visitors /embed/paths /embed/explain /embed/choices /embed/dashboards/:dashboard`},
+		/embed/visitors /embed/tours /embed/paths /embed/explain /embed/choices /embed/dashboards/:dashboard`},
 	{"benchmarks", `GET /embed/benchmarks`},
 	{"read admin benchmarks", `GET P/benchmarks P/benchmarks/series`},
 	{"export admin", `GET P/analytics P/analytics/erased  GET,POST P/exports  GET,DELETE P/exports/:export  POST P/exports/:export/cancel`},

@@ -13,8 +13,9 @@ type AlertKind string
 const (
 	AlertBurning AlertKind = "burning"
 	AlertSpent   AlertKind = "spent"
-	// AlertUnreadable belongs to no level. It says that the checks fail.
+	// These belong to no level. They say that the checks fail, and that the project takes no events.
 	AlertUnreadable AlertKind = "unreadable"
+	AlertRefusing   AlertKind = "refusing"
 )
 
 var levelAlerts = []AlertKind{AlertBurning, AlertSpent}
@@ -59,7 +60,7 @@ func latestAlerts(ctx context.Context, q store.Querier, level string) ([]Alert, 
 	}
 	all := []Alert{}
 	for _, a := range open {
-		if level == "" || a.Level == level || a.Kind == AlertUnreadable {
+		if level == "" || a.Level == level || a.Level == "" {
 			all = append(all, a)
 		}
 	}

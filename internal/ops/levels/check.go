@@ -34,7 +34,7 @@ func (s *Service) Check(ctx context.Context) error {
 	levels, failure := m.levels(ctx, catalogue...)
 	var c check
 	err = s.db.Tx(ctx, func(tx *store.Tx) (err error) {
-		c = check{tx: tx, now: store.At(tx.Now())}
+		c = check{tx: tx, now: store.At(tx.Now()), stopped: m.Intake.Stopped}
 		if c.source, err = findSource(ctx, tx); err != nil || c.source == nil || c.source.ProjectID != m.Source.ProjectID {
 			return err
 		}
@@ -42,6 +42,9 @@ func (s *Service) Check(ctx context.Context) error {
 			return nil // a later check has overtaken this one
 		}
 		if c.open, err = openAlerts(ctx, tx); err != nil {
+			return err
+		}
+		if err := c.noteIntake(ctx); err != nil {
 			return err
 		}
 		if failure != nil {
@@ -66,6 +69,7 @@ type check struct {
 	tx      *store.Tx
 	now     store.Time
 	source  *Source
+	stopped Stop
 	open    []Alert
 	changes []change
 }
@@ -74,6 +78,13 @@ type check struct {
 type change struct {
 	Alert
 	figures string
+}
+
+func (c *check) noteIntake(ctx context.Context) error {
+	if c.stopped != "" {
+		return c.move(ctx, Alert{Kind: AlertRefusing}, true, "", c.stopped.Say())
+	}
+	return c.move(ctx, Alert{Kind: AlertRefusing}, false, Recovered, "")
 }
 
 func (c *check) failed(ctx context.Context, failure error) error {
@@ -92,7 +103,11 @@ func (c *check) settle(ctx context.Context, levels []Level, began store.Time) er
 	for _, l := range levels {
 		found.V[l.ID] = l.Windows
 		for _, kind := range levelAlerts {
-			if err := c.move(ctx, Alert{Level: l.ID, Kind: kind}, l.begins(kind), l.ends(kind), l.figures()); err != nil {
+			outcome := l.ends(kind)
+			if outcome == Recovered && c.stopped != "" {
+				outcome = "" // bad measurements leave the window, and new ones cannot enter it
+			}
+			if err := c.move(ctx, Alert{Level: l.ID, Kind: kind}, l.begins(kind), outcome, l.figures()); err != nil {
 				return err
 			}
 		}

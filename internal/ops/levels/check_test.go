@@ -13,6 +13,7 @@ import (
 	"peerlens/auth"
 	"peerlens/internal/dev/apptest"
 	"peerlens/internal/ops/levels"
+	"peerlens/internal/tenant/billing"
 )
 
 func (p *platform) metrics() string {
@@ -120,4 +121,50 @@ func TestAlertsAreToldOnceAndEndOnlyOnEvidence(t *testing.T) {
 	for _, address := range []string{"ops@staff.example", "audit@staff.example", "owner@tenant.example"} {
 		assert.Empty(t, box.Left(address), address)
 	}
+}
+
+func TestRefusedMeasurementsRaiseAnAlertAndHoldRecoveries(t *testing.T) {
+	t.Parallel()
+	p := start(t, func(s *apptest.Setup) {
+		s.MetricsListen, s.Config = "127.0.0.1:0", "plans: {starter: {events_per_month: 10}}"
+	})
+	// Early in a month, so that the cap stays in one and an upgrade makes room.
+	p.Clock.Set(billing.MonthOf(time.Now()).AddDate(0, 1, 2))
+	p.call("POST", "", obj{"plan": "starter"}).Decode(http.StatusCreated, &p.CreatedSource)
+	expect := func(intake levels.Intake, open ...levels.AlertKind) {
+		t.Helper()
+		require.NoError(t, p.ServiceLevels.Check(t.Context()))
+		d := p.detail("payment_success")
+		var found []levels.AlertKind
+		for _, a := range d.Alerts {
+			if a.EndedAt == 0 {
+				found = append(found, a.Kind)
+			}
+		}
+		require.Equal(t, intake, *d.Intake)
+		require.ElementsMatch(t, open, found)
+	}
+	payments := func(ago time.Duration, good, bad int) []obj {
+		return outcomes(levels.EventPayment, p.Clock.Now().Add(-ago), "success", good, bad)
+	}
+	setTerms := func(terms obj) { p.Call(t, "PATCH", "/v1/staff/tenants/"+p.TenantID, p.operator, terms).Expect(200) }
+
+	p.Call(t, "POST", "/v1/events", p.WriteKey, obj{"events": []obj{apptest.Event("payment.captured", p.Clock.Now())}})
+	p.send(append(payments(30*day-time.Hour, 0, 5), payments(day, 20, 0)...)...)
+	expect(levels.Intake{}, levels.AlertSpent)
+
+	p.Call(t, "POST", "/v1/events", p.WriteKey, obj{"events": payments(0, 0, 7)}).Problem(429, billing.CodeQuotaExceeded)
+	p.Drain(t)
+	capped := levels.Intake{RejectedEvents: 7, Stopped: levels.Capped}
+	expect(capped, levels.AlertSpent, levels.AlertRefusing)
+	assert.Contains(t, p.metrics(), `alert{alert="refusing",level=""} 1`)
+	p.Clock.Advance(2 * time.Hour)
+	expect(capped, levels.AlertSpent, levels.AlertRefusing)
+	assert.Zero(t, p.detail("payment_success").Level.Bad, "the failures have left the window")
+
+	setTerms(obj{"plan": "enterprise"})
+	p.send(payments(0, 1, 0)...)
+	expect(levels.Intake{RejectedEvents: 7})
+	setTerms(obj{"suspended": true})
+	expect(levels.Intake{RejectedEvents: 7, Stopped: levels.Suspended}, levels.AlertRefusing)
 }

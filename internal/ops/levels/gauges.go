@@ -51,13 +51,17 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
 	}
 	set(checkGauge, float64(last.CheckedAt.Time().Unix()))
+	setAlert := func(level string, kind AlertKind) {
+		var on float64
+		if slices.ContainsFunc(open, func(a Alert) bool { return a.Level == level && a.Kind == kind }) {
+			on = 1
+		}
+		set(alertGauge, on, level, string(kind))
+	}
+	setAlert("", AlertRefusing)
 	for _, d := range catalogue {
 		for _, kind := range levelAlerts {
-			var on float64
-			if slices.ContainsFunc(open, func(a Alert) bool { return a.Level == d.ID && a.Kind == kind }) {
-				on = 1
-			}
-			set(alertGauge, on, d.ID, string(kind))
+			setAlert(d.ID, kind)
 		}
 		found := make([]Window, len(windows))
 		copy(found, last.Readings.V[d.ID])

@@ -2,6 +2,7 @@ package levels_test
 
 import (
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -79,6 +80,37 @@ func TestOnlyThePlatformsOwnEventsCount(t *testing.T) {
 	})
 	p.setUp()
 	unmeasured()
+}
+
+func TestSettingUpAtOnceMakesOneTenant(t *testing.T) {
+	t.Parallel()
+	p := start(t)
+	var clicks sync.WaitGroup
+	for range 8 {
+		clicks.Go(func() { assert.Contains(t, []int{201, 409}, p.call("POST", "", obj{}).Status) })
+	}
+	clicks.Wait()
+	tenants, err := store.Tenants(t.Context(), p.DB, store.Partners)
+	require.NoError(t, err)
+	require.Len(t, tenants, 1)
+	assert.Equal(t, tenants[0].ID, p.report().Source.TenantID)
+}
+
+func TestFailuresThatWouldBeHiddenRefuseTheRead(t *testing.T) {
+	t.Parallel()
+	p := start(t).setUp()
+	p.send(outcomes(levels.EventPayment, time.Now(), "success", 30, 3)...)
+	classify := func(version, field string) {
+		p.Call(t, "PUT", "/v1/staff/schemas/"+levels.EventPayment+"/"+version, p.operator,
+			`{"properties":{"attributes":{"properties":{"`+field+`":{"x-privacy-class":"quasi_identifier"}}}}}`).Expect(200)
+	}
+	classify("2", "provider")
+	d := p.detail("payment_success")
+	assert.EqualValues(t, 3, d.Level.Bad)
+	assert.Empty(t, d.Groups)
+	classify("3", "success")
+	assert.Contains(t, p.call("GET", "/payment_success", nil).Problem(403, "purpose_not_allowed"), levels.EventPayment+" a quasi-identifier")
+	require.Error(t, p.ServiceLevels.Check(t.Context()))
 }
 
 func TestTargets(t *testing.T) {

@@ -3,6 +3,7 @@ package levels
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"peerlens/auth"
@@ -14,10 +15,14 @@ import (
 // groupsShown is how many groups a level's breakdown keeps.
 const groupsShown = 20
 
+// notAllowed is the code of a read that a schema forbids.
+const notAllowed = "purpose_not_allowed"
+
 // Scope says which events some figures come from.
 type Scope struct {
-	// Source and Covered are nil until the levels are set up.
+	// All are nil until the levels are set up.
 	Source  *Source        `json:"source"`
+	Intake  *Intake        `json:"intake"`
 	Covered *query.Covered `json:"covered"`
 }
 
@@ -110,7 +115,10 @@ type measuring struct {
 
 func (s *Service) begin(ctx context.Context) (m *measuring, err error) {
 	m = &measuring{query: s.query}
-	if m.Source, err = findSource(ctx, s.db); err == nil {
+	if m.Source, err = findSource(ctx, s.db); m.Source != nil {
+		m.Intake, err = readIntake(ctx, s.db, m.Source.ProjectID)
+	}
+	if err == nil {
 		m.objectives, err = objectives(ctx, s.db)
 	}
 	return m, err
@@ -123,6 +131,11 @@ func (m *measuring) ask(ctx context.Context, questions ...query.Trailing) ([][]q
 		return rows, nil
 	}
 	answers, err := m.query.AskTrailing(ctx, auth.Monitor(m.Source.TenantID, m.Source.ProjectID), m.Source.ProjectID, questions)
+	// A count that is hidden reads as 0, so a few failures would look like none.
+	if i := slices.IndexFunc(answers, func(a *query.Answer) bool { return a.Meta.MinGroupActors > 0 }); i >= 0 {
+		return rows, problem.Forbidden(notAllowed, "A schema makes a field that measures %v a quasi-identifier, so bad measurements could be hidden. "+
+			"Give that field another privacy class.", questions[i].Filters[0].Value)
+	}
 	for i, a := range answers {
 		if rows[i] = a.Rows; m.Covered == nil {
 			m.Covered = &a.Meta.Covered
@@ -134,7 +147,7 @@ func (m *measuring) ask(ctx context.Context, questions ...query.Trailing) ([][]q
 // askExtra is ask for what a level can be judged without. It gives no rows if they are too many, or a schema forbids a field.
 func (m *measuring) askExtra(ctx context.Context, questions ...query.Trailing) ([][]query.Row, error) {
 	rows, err := m.ask(ctx, questions...)
-	if err != nil && (problem.From(err).Status == http.StatusUnprocessableEntity || problem.From(err).Code == "purpose_not_allowed") {
+	if err != nil && (problem.From(err).Status == http.StatusUnprocessableEntity || problem.From(err).Code == notAllowed) {
 		return rows, nil
 	}
 	return rows, err

@@ -11,7 +11,6 @@ import (
 	"peerlens/internal/control/store"
 	"peerlens/internal/core/plan"
 	"peerlens/internal/core/problem"
-	"peerlens/internal/tenant/tenancy"
 )
 
 // Source is the project whose events measure the levels.
@@ -44,41 +43,23 @@ func findSource(ctx context.Context, q store.Querier) (*Source, error) {
 	return &found[0], err
 }
 
-func checkNoSource(ctx context.Context, q store.Querier) error {
-	source, err := findSource(ctx, q)
-	if source != nil {
-		return problem.Conflict("already_set_up", "The service levels have their project already, in the tenant %s.", source.TenantID)
-	}
-	return err
-}
-
 // CreateSource makes the project, in a new tenant. No existing one will do, since others may hold its keys.
-func (s *Service) CreateSource(ctx context.Context, p auth.Principal, n NewSource) (none CreatedSource, err error) {
-	const action = "service_level.set_up"
-	if err := s.auth.Allow(ctx, p, auth.ManageTenants, action); err != nil {
-		return none, err
-	}
-	if err := checkNoSource(ctx, s.db); err != nil {
-		return none, err
-	}
+func (s *Service) CreateSource(ctx context.Context, p auth.Principal, n NewSource) (CreatedSource, error) {
 	largest := slices.MaxFunc(slices.Collect(maps.Values(s.plans)), func(a, b plan.Plan) int {
 		return cmp.Or(cmp.Compare(a.EventsPerMonth, b.EventsPerMonth), cmp.Compare(a.Name, b.Name))
 	})
-	made, err := s.tenancy.CreateTenant(ctx, p, tenancy.NewTenant{Name: "Platform services", Plan: cmp.Or(n.Plan, largest.Name)})
-	if err != nil {
-		return none, err
-	}
-	// It is no partner's peer.
-	if _, err := s.tenancy.UpdateTenant(ctx, auth.OnBehalfOf(made.TenantID, p.Actor()), tenancy.TenantSettings{BenchmarkOptOut: new(true)}); err != nil {
-		return none, err
-	}
-	return auth.Change(ctx, s.auth, p, auth.ManageTenants, action, func(tx *store.Tx, r *audit.Record) (CreatedSource, error) {
-		if err := checkNoSource(ctx, tx); err != nil {
+	return auth.Change(ctx, s.auth, p, auth.ManageTenants, "service_level.set_up", func(tx *store.Tx, r *audit.Record) (none CreatedSource, err error) {
+		if source, err := findSource(ctx, tx); err != nil {
+			return none, err
+		} else if source != nil {
+			return none, problem.Conflict("already_set_up", "The service levels have their project already, in the tenant %s.", source.TenantID)
+		}
+		key, err := s.tenancy.InsertOwnTenant(ctx, tx, p, r, "Platform services", cmp.Or(n.Plan, largest.Name))
+		if err != nil {
 			return none, err
 		}
-		r.Concerns(made.TenantID)
-		_, err := tx.Exec(ctx, `INSERT INTO level_source (only_row, tenant_id, project_id, checked_at, readings, failing_since) VALUES (1, $1, $2, $3, '{}', 0)`,
-			made.TenantID, made.ProjectID, store.At(tx.Now()))
-		return CreatedSource{made.TenantID, made.ProjectID, made.WriteKey}, err
+		_, err = tx.Exec(ctx, `INSERT INTO level_source (only_row, tenant_id, project_id, checked_at, readings, failing_since) VALUES (1, $1, $2, $3, '{}', 0)`,
+			key.TenantID, key.ProjectID, store.At(tx.Now()))
+		return CreatedSource{key.TenantID, key.ProjectID, key.Secret}, err
 	})
 }

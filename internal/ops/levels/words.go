@@ -78,6 +78,14 @@ func SayBurnRate(r Reading) string {
 	return say.Decimal.Full(*r.BurnRate) + "×"
 }
 
+// Say gives the cause and its remedy.
+func (s Stop) Say() string {
+	return map[Stop]string{
+		Capped:    "The levels' tenant has reached its monthly cap, so the figures miss what happens now. Give it a plan that allows more events.",
+		Suspended: "The levels' tenant is suspended, so the figures miss what happens now. End the suspension.",
+	}[s]
+}
+
 // Title names the alert's level and its trouble.
 func (a Alert) Title() string {
 	d, _ := find(a.Level)
@@ -86,6 +94,8 @@ func (a Alert) Title() string {
 		return d.Name + " is burning its error budget fast"
 	case AlertSpent:
 		return d.Name + " has spent its error budget"
+	case AlertRefusing:
+		return "The service levels' measurements are being refused"
 	default:
 		return "The service levels cannot be checked"
 	}
@@ -118,6 +128,8 @@ func (c change) headline() string {
 		return "Recovered: " + d.Name + " no longer burns its error budget fast"
 	case c.Kind == AlertSpent:
 		return "Recovered: " + d.Name + " has error budget again"
+	case c.Kind == AlertRefusing:
+		return "Recovered: The service levels' measurements are taken again"
 	}
 	return "Recovered: The service levels are checked again"
 }

@@ -72,7 +72,7 @@ func toursPage(r *page.Request, t *toursReport) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Empty("compass", "No tour builder events in this range", "Events whose names start with tour. fill this page with the proposal funnel and with drift by supplier. The Schemas page lists them.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Empty("compass", "No tour builder events in this range", "Events whose names start with tour. fill this page with the proposal funnel and with drift by supplier.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -145,6 +145,17 @@ func levelBadges(l levels.Level) (badges []page.BadgeState) {
 	return badges
 }
 
+func turnedAway(in levels.Intake) string {
+	var parts []string
+	if in.RejectedEvents > 0 {
+		parts = append(parts, page.Plural(in.RejectedEvents, "event", "events"))
+	}
+	if in.RefusedRequests > 0 {
+		parts = append(parts, page.Plural(in.RefusedRequests, "whole request", "whole requests"))
+	}
+	return strings.Join(parts, " and ")
+}
+
 func budgetTone(l levels.Level) ui.Tone {
 	if l.Budget.Left < 0.25 {
 		return ui.Warn
