@@ -1,6 +1,7 @@
 package query
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -52,7 +53,11 @@ var trainingHour = TrainingColumn{"hour", TrainingTime}
 // trainingFeatures are what was known at a search's moment.
 var trainingFeatures = func() (columns []trainingColumn) {
 	for _, name := range []string{"query", "index_slug", "filters", "sort", "surface_id", "client_locale", "client_currency", "client_geo_class", "client_device_class"} {
-		columns = append(columns, textColumn(name, trainable(name)))
+		values := trainable(name)
+		if name == "filters" {
+			values = withoutIDs(name, values)
+		}
+		columns = append(columns, textColumn(name, values))
 	}
 	words := linked.Map("words", trainable("query"), func(query string) string { return strconv.Itoa(len(strings.Fields(query))) })
 	columns = append(columns, numberColumn("query_words", words, 1), numberColumn("found", trainable("found"), 1), numberColumn("latency_ms", trainable("latency_ms"), 1))
@@ -143,10 +148,38 @@ func trainable(name string) linked.Field { return forTraining(name, linked.Store
 
 var (
 	notInName = regexp.MustCompile(`[^\pL\pN_]`)
-	// namesID matches the keys under which senders keep such ids. Ten tenants may well all have a customer 1.
-	namesID = regexp.MustCompile(`(?i)(tenant|partner|project|organi[sz]ation|account|user|actor|person|customer|member|visitor|guest|anonymous|` +
-		`device|client|session|event|message|query|search|order|booking)[-_. ]?(ids?|uuid|guid|hash|no|number)$`)
+	// namesID matches the keys under which senders keep such ids. Ten tenants may well all have a customer 1,
+	// and one person may have the same id with ten tenants.
+	namesID = regexp.MustCompile(`(?i)((tenant|partner|project|organi[sz]ation|account|user|actor|person|customer|member|visitor|guest|anonymous|` +
+		`device|client|session|event|message|query|search|order|booking)s?[-_. ]?(ids?|uuid|guid|hash|no|number)|` +
+		`(^|[-_. ])([us]id|distinct[-_. ]?id|user[-_. ]?name|e-?mail[-_. ]?(hash|sha256|md5)))$`)
 )
+
+// withoutIDs returns the JSON values under a key, apart from the objects and arrays that have such an id anywhere in them.
+func withoutIDs(key string, values linked.Field) linked.Field {
+	return linked.Map("without ids "+strconv.Quote(key), values, func(text string) string {
+		var value any
+		if strings.IndexAny(text, "{[") == 0 && (json.Unmarshal([]byte(text), &value) != nil || holdsID(key, value)) {
+			return ""
+		}
+		return text
+	})
+}
+
+// holdsID looks at each member's key together with its parent's, so that it finds user.id too.
+func holdsID(key string, value any) bool {
+	switch v := value.(type) {
+	case []any:
+		return slices.ContainsFunc(v, func(item any) bool { return holdsID(key, item) })
+	case map[string]any:
+		for inner, item := range v {
+			if namesID.MatchString(key[max(0, len(key)-maxFieldName):]+"."+inner) || holdsID(inner, item) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // trainingColumns returns a set's columns after the hour, and the names of its own fields as they are audited.
 func trainingColumns(names []string) (columns []trainingColumn, audited []string, err error) {
@@ -170,7 +203,7 @@ func trainingColumns(names []string) (columns []trainingColumn, audited []string
 		if f.column == "filters" {
 			values = memberOf(linked.Stored("filters"), f.key)
 		}
-		if values = linked.Map("text", forTraining(f.policyNames[0], values), linked.Text); f.ofSession {
+		if values = linked.Map("text", withoutIDs(f.key, forTraining(f.policyNames[0], values)), linked.Text); f.ofSession {
 			values = linked.EarliestSoFar(values)
 		}
 		// Many readers of Parquet take a dot for nesting, and ignore case.

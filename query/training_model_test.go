@@ -52,9 +52,41 @@ func isOutcome(e modelEvent) bool {
 	return e.kind() == event.TypeClick || e.kind() == event.TypeConversion
 }
 
+// deriveKnownSessions has each click and conversion come when it is known, though still on its own day.
+func deriveKnownSessions(events []modelEvent) {
+	known := func(e *modelEvent) time.Time {
+		if isOutcome(*e) {
+			return e.at.Add(time.Minute + time.Millisecond)
+		}
+		return e.at
+	}
+	turn := func(e *modelEvent) int {
+		return slices.Index([]bool{e.session != "", e.actor != "" && e.anonymous != "", true}, true)
+	}
+	var order []*modelEvent
+	for i := range events {
+		order = append(order, &events[i])
+	}
+	slices.SortStableFunc(order, func(a, b *modelEvent) int { return cmp.Or(known(a).Compare(known(b)), turn(a)-turn(b)) })
+	for i, e := range order {
+		if e.inSession = e.session; e.session != "" || e.actor+e.anonymous == "" {
+			continue
+		}
+		e.inSession = "from " + e.id
+		for j := i - 1; j >= 0 && known(e).Sub(known(order[j])) <= 30*time.Minute; j-- {
+			earlier := order[j]
+			shares := e.actor != "" && e.actor == earlier.actor || e.anonymous != "" && e.anonymous == earlier.anonymous
+			if shares && e.at.YearDay() == earlier.at.YearDay() {
+				e.inSession = earlier.inSession
+				break
+			}
+		}
+	}
+}
+
 // modelFeatures is given no event that came after the search, so it cannot see the future.
 func modelFeatures(id string, past []modelEvent) object {
-	deriveSessions(past)
+	deriveKnownSessions(past)
 	s := past[slices.IndexFunc(past, func(e modelEvent) bool { return e.id == id })]
 	features := object{
 		"query": s.own("query"), "index_slug": s.own("index_slug"), "sort": s.own("sort"), "attributes_nights": s.own("attributes.nights"),

@@ -145,9 +145,13 @@ func (tr *trainer) stillWilling(ctx context.Context) error {
 }
 
 // stretches cuts the days that lie in a span into runs of whole hours, each with few enough rows to be held together.
+// No run crosses a day that the set lacks, whose searches would be gathered too, however many they are.
 func (t turnout) stretches(within span) (all []span) {
 	held := 0
 	for _, number := range slices.Sorted(maps.Keys(t)) {
+		if t[number-1] == nil {
+			held = maxHeldRows
+		}
 		for hour, rows := range t[number].hours {
 			start := time.Unix(0, 0).UTC().Add(time.Duration(number)*day + time.Duration(hour)*time.Hour)
 			if rows == 0 || start.Before(within.from) || !start.Before(within.to) {

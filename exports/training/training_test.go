@@ -80,7 +80,11 @@ func (p platform) download(id string) apptest.Reply {
 
 // rows counts a set's rows by the values that they have in the columns that pass a test.
 func (p platform) rows(id string, shown func(column string) bool) map[string]int {
-	reader := parquet.NewReader(bytes.NewReader(p.download(id).Expect(http.StatusOK).Body))
+	return p.rowsOf(p.download(id).Expect(http.StatusOK).Body, shown)
+}
+
+func (p platform) rowsOf(file []byte, shown func(column string) bool) map[string]int {
+	reader := parquet.NewReader(bytes.NewReader(file))
 	rows, counts := make([]parquet.Row, reader.NumRows()), map[string]int{}
 	for n := 0; n < len(rows); n++ {
 		read, _ := reader.ReadRows(rows[n : n+1])
@@ -168,6 +172,35 @@ func TestNoFeatureSeesTheFuture(t *testing.T) {
 	}, p.rows(id, only("query", "session_source", "session_landing_path", "signed_in", "session_attributes_plan")))
 }
 
+func TestAnEarlyClickPutsItsSearchInNoSession(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t, 10)
+	// A server sends the searches, with no session_id. A browser whose clock is behind sends the rest.
+	var events []JSON
+	for person, before := range map[string]time.Duration{"ann": 40 * time.Second, "bea": 61 * time.Second} {
+		events = append(events, at("page.viewed", -5*time.Minute, person, JSON{"attributes": JSON{"utm_source": "ads"}}),
+			at(event.NameSearch, 0, "", JSON{"query": person, "query_id": person, "actor_id": person}),
+			at(event.NameClick, -before, person, JSON{"query_id": person, "actor_id": person}))
+	}
+	p.send(events...)
+	assert.Equal(t, map[string]int{"query=ann label_clicked=true": 10, "query=bea session_source=ads label_clicked=false": 10},
+		p.rows(p.set(`{}`), only("query", "session_source", "label_clicked")))
+}
+
+func TestNoIDHidesInAnObject(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t, 10)
+	p.send(
+		at(event.NameSearch, 0, "s", JSON{"query": "rome", "filters": JSON{"stars": 4, "customer_id": "ann"},
+			"attributes": JSON{"user": JSON{"id": "ann", "tier": "gold"}, "rooms": []JSON{{"guests": []JSON{{"id": "ann"}}}}}}),
+		at(event.NameSearch, 0, "s", JSON{"query": "oslo", "filters": JSON{"stars": 5}, "attributes": JSON{"user": JSON{"tier": "blue"}, "rooms": []int{2}}}))
+	id := p.set(`{"fields":["attributes.user","attributes.user.tier","session.attributes.rooms","attributes.rooms","context.filters.stars"]}`)
+	assert.Equal(t, map[string]int{
+		"query=rome attributes_user_tier=gold context_filters_stars=4": 10,
+		`query=oslo filters={"stars":5} attributes_user={"tier":"blue"} attributes_user_tier=blue session_attributes_rooms=[2] attributes_rooms=[2] context_filters_stars=5`: 10,
+	}, p.rows(id, func(column string) bool { return column != "hour" && column != "query_words" }))
+}
+
 func TestADownloadLacksWhatWasTakenBack(t *testing.T) {
 	maintest.Slow(t)
 	t.Parallel()
@@ -191,7 +224,10 @@ func TestADownloadLacksWhatWasTakenBack(t *testing.T) {
 	assert.Equal(t, map[string]int{rome: 13, oslo: 14, "": 1}, rows())
 
 	first.Call(http.MethodPost, "/consents", `{"actor_id":"bea","purposes":["service_delivery","platform_analytics"]}`).Expect(http.StatusCreated)
-	waittest.Until(t, "the choice binds", func() bool { return p.download(id).Status == http.StatusOK && rows()[oslo] == 13 })
+	waittest.Until(t, "the choice binds", func() bool {
+		reply := p.download(id) // which is a 503 while the choice is overdue
+		return reply.Status == http.StatusOK && p.rowsOf(reply.Body, only("query"))[oslo] == 13
+	})
 
 	masked := p.tenants[1]
 	masked.Call(http.MethodPut, "/mask-rules", `{"rules":[{"event":"*","field":"attributes.diet","action":"drop"}]}`).Expect(http.StatusOK)
@@ -257,6 +293,7 @@ func TestSetsAreCheckedAuditedAndExpire(t *testing.T) {
 		`{"fields":["context.query_id"]}`:                  "cannot add",
 		`{"fields":["property.stars"]}`:                    "cannot add",
 		`{"fields":["attributes.customerId"]}`:             "named like the id",
+		`{"fields":["attributes.uid"]}`:                    "named like the id",
 		`{"fields":["attributes.a.b","attributes.A_b"]}`:   "already has",
 		`{"fields":[""` + strings.Repeat(`,""`, 20) + `]}`: "at most 20",
 	} {

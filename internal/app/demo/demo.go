@@ -125,8 +125,14 @@ func (d *Demo) createPartners(ctx context.Context, now time.Time) (access Access
 		if err != nil {
 			return Access{}, err
 		}
-		project, err := d.Tenancy.UpdateProject(ctx, auth.OnBehalfOf(created.TenantID, "demo"), created.ProjectID,
-			tenancy.ProjectSettings{Name: &p.domain})
+		admin := auth.OnBehalfOf(created.TenantID, "demo")
+		// All but the last allow training, which is enough for a set. An event keeps the choice under which it was stored.
+		if i < len(partners)-1 {
+			if _, err := d.Tenancy.UpdateTenant(ctx, admin, tenancy.TenantSettings{MLTraining: new(true)}); err != nil {
+				return Access{}, err
+			}
+		}
+		project, err := d.Tenancy.UpdateProject(ctx, admin, created.ProjectID, tenancy.ProjectSettings{Name: &p.domain})
 		if err != nil {
 			return Access{}, err
 		}

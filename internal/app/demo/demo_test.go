@@ -81,13 +81,20 @@ func TestSeedGivesAWorkingLoginAndTrafficThatFlows(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, tours.Rows, 10, "each of the tour builder's events, under its schema")
 
-	require.Len(t, access.Staff, 2)
+	require.Len(t, access.Staff, 3)
 	for _, staff := range access.Staff {
 		token, err := s.Auth.Login(t.Context(), staff.Email, access.Password)
 		require.NoError(t, err)
 		_, err = s.Auth.FinishLogin(t.Context(), token, staff.RecoveryCodes[0])
 		require.NoError(t, err)
 	}
+
+	ml, err := s.Auth.Authenticate(t.Context(), s.StaffKey(t, auth.RoleML).Secret)
+	require.NoError(t, err)
+	size, err := s.Query.TrainingSize(t.Context(), ml, query.Training{})
+	require.NoError(t, err)
+	assert.Equal(t, 11, size.Tenants)
+	assert.Equal(t, 30, size.Days)
 
 	live := query.Range{From: time.Now().Format(time.RFC3339Nano), To: time.Now().Add(time.Hour).Format(time.RFC3339)}
 	s.Go(d.Flow)

@@ -24,7 +24,7 @@ func (d *Demo) createPeople(ctx context.Context, a *Access) error {
 	if _, err := d.Auth.Invite(ctx, auth.Command(), a.TenantID, "insights@"+partners[0].domain, auth.RoleAnalyst); err != nil {
 		return err
 	}
-	for _, role := range []auth.Role{auth.RoleOperator, auth.RoleCompliance} {
+	for _, role := range []auth.Role{auth.RoleOperator, auth.RoleCompliance, auth.RoleML} {
 		user, err := d.Auth.CreateUser(ctx, auth.Command(), auth.NewUser{Email: string(role) + "@platform.example", Password: a.Password, Role: role})
 		if err != nil {
 			return err

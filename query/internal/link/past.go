@@ -1,9 +1,40 @@
 package link
 
-import "peerlens/internal/core/visit"
+import (
+	"cmp"
+	"slices"
+
+	"peerlens/internal/core/visit"
+)
 
 // These functions tell what was known of an event's session at its moment, so that no later event changes the answer.
 // A click or conversion is known only once it is more than skew old. Until then it may have come after the event.
+
+// DeriveKnownSessions is visit.DeriveSessions with each click or conversion at the moment when it becomes known.
+// Otherwise one that was stamped before its search could put the search in a session, and so give itself away.
+func DeriveKnownSessions(ms []int32, kinds []Kind, sessions []uint32, actors, anonymous IDs, start func() uint32) {
+	order, known := make([]int, len(ms)), slices.Clone(ms)
+	for i, kind := range kinds {
+		if order[i] = i; kind >= Click {
+			known[i] += skew + 1
+		}
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(known[a], known[b]), a-b) })
+	derived := inOrder(sessions, order)
+	actors.Of, anonymous.Of = inOrder(actors.Of, order), inOrder(anonymous.Of, order)
+	visit.DeriveSessions(inOrder(known, order), derived, actors, anonymous, func(int) uint32 { return start() })
+	for n, i := range order {
+		sessions[i] = derived[n]
+	}
+}
+
+func inOrder[T any](values []T, order []int) []T {
+	ordered := make([]T, len(order))
+	for n, i := range order {
+		ordered[n] = values[i]
+	}
+	return ordered
+}
 
 // FirstKnown returns for each event 1 + the earliest event with a value, where 0 is none, that its session was known to
 // have within Reach before it. Of the events of its own instant, an event knows only itself.
