@@ -34,7 +34,7 @@ func TestBrowserShowsAnIcebergTable(t *testing.T) {
 	b := openBrowser(t, n, auth.RoleOwner)
 	b.do(chromedp.Navigate(n.Server.URL + exports))
 	b.follow("a.delivery-link")
-	for _, words := range []string{"s3://acme/lake/events/metadata/v3.metadata.json", "1,234", "may hold their old values", "Paused"} {
+	for _, words := range []string{"s3://acme/lake/events/metadata/v3.metadata.json", "1,234", "may hold their old values", "It is no archive", "Paused"} {
 		assert.Contains(t, b.text("main"), words)
 	}
 	b.check("export-table")

@@ -28,7 +28,19 @@ const (
 	slowestUpload = 256 << 10
 	tryTimeout    = 15 * time.Second
 	testObject    = ".peerlens-check"
+	maxAnswer     = 1 << 20
 )
+
+// boundedAnswers cuts off the answers that the client holds whole, which are all but an object's contents.
+type boundedAnswers struct{ http.RoundTripper }
+
+func (b boundedAnswers) RoundTrip(r *http.Request) (*http.Response, error) {
+	answer, err := b.RoundTripper.RoundTrip(r)
+	if err == nil && (r.Method != http.MethodGet || r.URL.RawQuery != "") {
+		answer.Body = http.MaxBytesReader(nil, answer.Body, maxAnswer)
+	}
+	return answer, err
+}
 
 func (s *Service) sealKey(destinationID string, k AccessKey) string {
 	return s.keys.Seal(destinationID, k.AccessKeyID+" "+k.SecretAccessKey)
@@ -42,7 +54,7 @@ func (s *Service) client(at Location, k AccessKey) (*minio.Client, error) {
 	}
 	client, err := minio.New(u.Host, &minio.Options{
 		Creds: credentials.NewStaticV4(k.AccessKeyID, k.SecretAccessKey, ""), Secure: u.Scheme == "https",
-		Region: at.Region, Transport: s.transport, MaxRetries: 2,
+		Region: at.Region, Transport: boundedAnswers{s.transport}, MaxRetries: 2,
 	})
 	if err != nil {
 		return nil, problem.Invalid("endpoint is not the address of an S3 service.")
@@ -119,9 +131,12 @@ func put(ctx context.Context, client *minio.Client, bucket, name string, body io
 // it keeps only the status, the code and the region.
 func explain(refused string, err error) error {
 	answer, answered := errors.AsType[minio.ErrorResponse](err)
+	_, tooLong := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case err == nil:
 		return nil
+	case tooLong:
+		return problem.Unavailable(nil, "The bucket's endpoint gave an answer of more than %d MB.", maxAnswer>>20)
 	case errors.Is(err, outbound.ErrNotAllowed):
 		return problem.Invalid("endpoint cannot be used: %v.", outbound.ErrNotAllowed)
 	case !answered:

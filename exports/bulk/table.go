@@ -45,17 +45,21 @@ func (s *Service) tableFolder(d Destination, client *minio.Client) lake.Folder {
 	return lake.Folder{Client: client, Bucket: d.Bucket, Prefix: d.Prefix, Key: s.keys.Key("lake", d.ProjectID), Explain: explain}
 }
 
-// openTable refuses a table that another destination keeps. That of one which is gone is taken over.
 func (s *Service) openTable(ctx context.Context, d Destination, folder lake.Folder) (*lake.Table, error) {
 	t, err := lake.Open(ctx, folder)
-	if err != nil || t.Owner == d.ID {
-		return t, err
+	if err != nil {
+		return nil, err
 	}
-	taken, err := store.Get[bool](ctx, s.db, `SELECT EXISTS (SELECT 1 FROM bulk_destinations WHERE id = $1)`, t.Owner)
+	return t, s.checkOwner(ctx, d, t)
+}
+
+// checkOwner refuses a table that another destination keeps. That of one which is gone is taken over.
+func (s *Service) checkOwner(ctx context.Context, d Destination, t *lake.Table) error {
+	taken, err := store.Get[bool](ctx, s.db, `SELECT EXISTS (SELECT 1 FROM bulk_destinations WHERE id = $1 AND id <> $2)`, t.Owner, d.ID)
 	if taken {
-		return nil, problem.Conflict("destination_failed", "The folder holds the table of the destination %s.", t.Owner)
+		return problem.Conflict("destination_failed", "The folder holds the table of the destination %s.", t.Owner)
 	}
-	return t, err
+	return err
 }
 
 // tryTable checks the key and, for a new destination, that its folder is empty or holds a table that it can take over.
@@ -67,11 +71,14 @@ func (s *Service) tryTable(ctx context.Context, d Destination, client *minio.Cli
 	if empty, err := folder.Empty(ctx, testObject); err != nil || empty {
 		return err
 	}
-	t, err := s.openTable(ctx, d, folder)
-	if err == nil && t.Version == 0 {
+	t, err := lake.Peek(ctx, folder)
+	if err != nil {
+		return err
+	}
+	if t.Version == 0 {
 		return problem.Invalid("%s already holds files. An Iceberg table needs an empty folder, so give it another prefix.", folder.URL(""))
 	}
-	return err
+	return s.checkOwner(ctx, d, t)
 }
 
 // checkOverlap keeps a tenant's other destinations out of a table's folder, which may still be empty.

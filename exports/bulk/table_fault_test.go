@@ -33,10 +33,12 @@ func TestATableSurvivesAFailureAfterEachWrite(t *testing.T) {
 			l.Send(viewed(fmt.Sprint("new ", last), 1))
 			require.NoError(t, s.Bulk.Remake(t.Context(), l.ProjectID, noon(2), noon(2).Add(time.Hour)))
 			var writes atomic.Int64
+			var struck atomic.Bool
 			l.meddle(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
 				// The first deletion stands for them all.
 				if (r.Method == http.MethodPut || r.Method == http.MethodDelete) && writes.Add(1) == last {
 					pass.ServeHTTP(httptest.NewRecorder(), r)
+					struck.Store(true)
 					w.WriteHeader(status)
 					return
 				}
@@ -50,7 +52,8 @@ func TestATableSurvivesAFailureAfterEachWrite(t *testing.T) {
 				e = l.latest()
 				return e.ID != before.ID && (e.Cause != "" || !e.Active())
 			})
-			if failed = e.Cause != ""; e.Status == bulk.Failed {
+			// The cause may be gone by now, if the run has tried again.
+			if failed = struck.Load(); e.Status == bulk.Failed {
 				l.run()
 			} else {
 				s.Clock.Advance(2 * time.Second)

@@ -61,6 +61,17 @@ func newTable(t *testing.T, b *bucket, s *apptest.Server) *table {
 
 func (l *table) meddle(m meddler) { l.meddler.Store(&m) }
 
+// refuse has the bucket deny the requests of a method whose URL has a part.
+func (l *table) refuse(method, part string) {
+	l.meddle(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if r.Method == method && strings.Contains(r.URL.String(), part) {
+			w.WriteHeader(http.StatusForbidden)
+		} else {
+			pass.ServeHTTP(w, r)
+		}
+	})
+}
+
 func (l *table) request(prefix string) JSON {
 	body := destination(l.endpoint, prefix)
 	body["daily"], body["format"] = true, "iceberg"

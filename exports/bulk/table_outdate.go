@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"peerlens/exports"
@@ -21,12 +22,19 @@ func outdate(ctx context.Context, q store.Querier, projectID string, from, to ti
 	return err
 }
 
+// outdateTable is outdate for every day of one table.
+func outdateTable(ctx context.Context, q store.Querier, destinationID string) error {
+	_, err := q.Exec(ctx, `INSERT INTO bulk_outdated (destination_id, first_day, last_day) VALUES ($1, 0, $2)
+		ON CONFLICT (destination_id, first_day, last_day) DO UPDATE SET export_id = ''`, destinationID, int64(math.MaxInt64))
+	return err
+}
+
 // retypeTables outdates the whole of each table whose project's event types have changed.
 func (s *Service) retypeTables(ctx context.Context) error {
-	changed, err := store.All[struct{ ID, ProjectID, EventTypes string }](ctx, s.db, `SELECT d.id, d.project_id, p.event_types
+	changed, err := store.All[struct{ ID, EventTypes string }](ctx, s.db, `SELECT d.id, p.event_types
 		FROM bulk_destinations d JOIN projects p ON p.id = d.project_id WHERE d.format = $1 AND p.event_types NOT IN ('', d.event_types)`, exports.Iceberg)
 	for _, d := range changed {
-		if err := outdate(ctx, s.db, d.ProjectID, time.UnixMilli(0), s.db.Now().AddDate(1, 0, 0)); err != nil {
+		if err := outdateTable(ctx, s.db, d.ID); err != nil {
 			return err
 		}
 		if _, err := s.db.Exec(ctx, `UPDATE bulk_destinations SET event_types = $2 WHERE id = $1`, d.ID, d.EventTypes); err != nil {

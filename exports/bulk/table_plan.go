@@ -43,15 +43,19 @@ func (s *Service) planTable(ctx context.Context, e Export) error {
 		// Unless another server has overtaken this one, the run was queued in a backup and committed after it.
 		return s.startOver(ctx, e)
 	}
-	// The place in the sequence says nothing of any other version than the one that it was recorded with.
-	unknown := t.Run != d.TableRun || t.Lacks(exports.IcebergFields())
 	return s.db.Tx(ctx, func(tx *store.Tx) error {
+		// The place in the sequence, and the changes on record, say nothing of any other version than the one that was recorded.
+		if t.Version > 0 && t.Run != d.TableRun || t.Lacks(exports.IcebergFields()) {
+			if err := outdateTable(ctx, tx, d.ID); err != nil {
+				return err
+			}
+		}
 		changes, err := store.All[outdated](ctx, tx, `UPDATE bulk_outdated SET export_id = $2 WHERE destination_id = $1 RETURNING first_day, last_day`, d.ID, e.ID)
 		if err != nil {
 			return err
 		}
 		files, whole := chooseDays(t.Days, added, all, func(start store.Time) bool {
-			return unknown || slices.ContainsFunc(changes, func(c outdated) bool { return c.FirstDay <= start && start <= c.LastDay })
+			return slices.ContainsFunc(changes, func(c outdated) bool { return c.FirstDay <= start && start <= c.LastDay })
 		})
 		if err := recordDays(ctx, tx, e, extent, files); err != nil {
 			return err

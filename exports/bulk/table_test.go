@@ -1,12 +1,14 @@
 package bulk_test
 
 import (
+	"io"
 	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/minio/minio-go/v7"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -48,16 +50,14 @@ func TestATableFollowsItsEvents(t *testing.T) {
 	assert.Equal(t, 1, r.Recent)
 
 	// An erasure replaces its own day, and no other.
-	l.put("data/notes.txt", "the tenant's own")
+	theirs := []string{"data/notes.txt", "metadata/686d853d-ed88-48b0-b11f-120c49a81fde-m0.avro", "metadata/686d853d-ed88-48b0-b11f-120c49a81fde-m1.avro"}
+	for _, name := range theirs {
+		l.put(name, "the tenant's own")
+	}
+	require.NoError(t, b.client.RemoveObject(t.Context(), "events", l.TenantID+"/"+theirs[2], minio.RemoveObjectOptions{}))
 	l.AwaitErasure(l.Call(http.MethodPost, "/erasures", JSON{"actor_id": "ann"}).JSON(http.StatusAccepted)["id"].(string))
 	assert.True(t, l.state().ChangesWaiting)
-	l.meddle(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
-		if r.Method == http.MethodDelete {
-			w.WriteHeader(http.StatusForbidden)
-		} else {
-			pass.ServeHTTP(w, r)
-		}
-	})
+	l.refuse(http.MethodDelete, "")
 	assert.Contains(t, l.await(l.start(), bulk.Failed).Cause, "refused to delete")
 	assert.True(t, l.state().ChangesWaiting)
 	l.meddler.Store(nil)
@@ -67,7 +67,9 @@ func TestATableFollowsItsEvents(t *testing.T) {
 	assert.NotContains(t, r.IDs, "ann's")
 	assert.Equal(t, []string{"overwrite 5"}, r.Snapshots)
 	assert.Len(t, l.objects("metadata/snap-"), 1)
-	assert.Len(t, l.objects("data/notes.txt"), 1)
+	for i, versions := range []int{1, 1, 2} {
+		assert.Len(t, l.objects(theirs[i]), versions, theirs[i])
+	}
 
 	// Withdrawn consent empties a day. The other changes leave the counts as they were.
 	l.Call(http.MethodPost, "/consents", JSON{"actor_id": "cy", "purposes": []string{}}).Expect(http.StatusCreated)
@@ -121,6 +123,16 @@ func TestATableNeedsAFolderOfItsOwn(t *testing.T) {
 		}
 	})
 	assert.Contains(t, refusal(l.Tenant, l.request(l.TenantID)), "ignores the conditions")
+	l.refuse(http.MethodHead, "versionId=")
+	assert.Contains(t, refusal(l.Tenant, l.request(l.TenantID)), "refused to give a version")
+	l.meddle(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if r.URL.Query().Has("list-type") {
+			_, _ = io.WriteString(w, "<ListBucketResult>"+strings.Repeat("<Contents><Key>a/</Key></Contents>", 40_000)+"</ListBucketResult>")
+		} else {
+			pass.ServeHTTP(w, r)
+		}
+	})
+	assert.Contains(t, refusal(l.Tenant, l.request(l.TenantID)), "more than 1 MB")
 	l.meddler.Store(nil)
 
 	l.Send(viewed("a", 2), viewed("b", 1))
@@ -138,10 +150,20 @@ func TestATableNeedsAFolderOfItsOwn(t *testing.T) {
 	l.remove(l.objects("data/")[0])
 	assert.EqualValues(t, 1, l.run().RowsDone)
 	l.Call(http.MethodDelete, "/export-destinations/"+l.id, nil).Expect(http.StatusNoContent)
-	assert.EqualValues(t, 2, l.create().RowsDone)
-	assert.True(t, strings.HasSuffix(l.state().MetadataLocation, "/v3.metadata.json"))
+	// Saving has no time for the manifests, which can be hundreds.
+	l.refuse(http.MethodGet, ".avro")
+	l.id = l.Call(http.MethodPost, "/export-destinations", l.request(l.TenantID)).JSON(http.StatusCreated)["id"].(string)
+	l.await(bulk.Export{}, bulk.Failed)
+	// Nothing says who was erased while it had no destination.
+	l.refuse(http.MethodDelete, "")
+	l.await(l.start(), bulk.Failed)
+	assert.True(t, l.state().ChangesWaiting)
+	l.meddler.Store(nil)
+	assert.EqualValues(t, 2, l.run().RowsDone)
+	assert.False(t, l.state().ChangesWaiting)
+	assert.True(t, strings.HasSuffix(l.state().MetadataLocation, "/v4.metadata.json"))
 
-	l.put("metadata/v4.metadata.json", "{}")
+	l.put("metadata/v5.metadata.json", "{}")
 	assert.Contains(t, l.await(l.start(), bulk.Failed).Cause, "another program")
 	l.remove(l.objects("")...)
 	l.run()

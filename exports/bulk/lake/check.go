@@ -6,8 +6,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/minio/minio-go/v7"
-
 	"peerlens/internal/core/problem"
 )
 
@@ -30,13 +28,14 @@ func (f Folder) Try(ctx context.Context, probe string) error {
 			probes = append(probes, o)
 		}
 	})
-	return cmp.Or(refusal, err, f.Remove(ctx, probes))
+	_, unseen := f.onlyOurs(ctx, probes)
+	return cmp.Or(refusal, err, unseen, f.Remove(ctx, probes))
 }
 
 // Empty reports whether the folder holds no object but a probe, and the marks that some tools make for folders.
 func (f Folder) Empty(ctx context.Context, probe string) (bool, error) {
 	seen := 0
-	for o := range f.Client.ListObjectsIter(ctx, f.Bucket, minio.ListObjectsOptions{Prefix: f.key(""), Recursive: true}) {
+	for o := range f.objects(ctx, "", false) {
 		if o.Err != nil {
 			return false, f.Explain("to list its files", o.Err)
 		}

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"iter"
 	"net/http"
 	"path"
 	"strings"
@@ -18,10 +19,13 @@ import (
 )
 
 const (
-	// maxObjects and maxMetadataBytes bound what a bucket can make the server hold. A table has a few files for each day.
+	// These bound what a bucket can make the server hold. A table has a few files for each day.
 	maxObjects       = 200_000
+	maxNameBytes     = 64 << 20
 	maxMetadataBytes = 16 << 20
-	signatureHeader  = "X-Amz-Meta-Peerlens-Signature"
+	// pageObjects keeps a page of a list under a megabyte, even with the longest names.
+	pageObjects     = 250
+	signatureHeader = "X-Amz-Meta-Peerlens-Signature"
 )
 
 // Folder is a table's place in a bucket.
@@ -35,7 +39,11 @@ type Folder struct {
 }
 
 // Object is a file in a folder, or one version of it.
-type Object struct{ name, version string }
+type Object struct {
+	name, version string
+	// marker says that the version only records a deletion.
+	marker bool
+}
 
 // URL returns what Iceberg calls a file's location, or for "" the table's.
 func (f Folder) URL(name string) string { return "s3://" + path.Join(f.Bucket, f.Prefix, name) }
@@ -56,19 +64,23 @@ func answered(err error, status int) bool {
 	return ok && answer.StatusCode == status
 }
 
+func (f Folder) objects(ctx context.Context, start string, versions bool) iter.Seq[minio.ObjectInfo] {
+	return f.Client.ListObjectsIter(ctx, f.Bucket, minio.ListObjectsOptions{Prefix: f.key(start), Recursive: true, WithVersions: versions, MaxKeys: pageObjects})
+}
+
 // list gives the objects whose names begin with start, or all of their versions.
 func (f Folder) list(ctx context.Context, start string, versions bool, each func(Object)) error {
-	seen := 0
-	for o := range f.Client.ListObjectsIter(ctx, f.Bucket, minio.ListObjectsOptions{Prefix: f.key(start), Recursive: true, WithVersions: versions}) {
-		switch seen++; {
+	seen, size := 0, 0
+	for o := range f.objects(ctx, start, versions) {
+		switch seen, size = seen+1, size+len(o.Key)+len(o.VersionID); {
 		case versions && answered(o.Err, http.StatusNotImplemented):
 			return f.list(ctx, start, false, each)
 		case o.Err != nil:
 			return f.Explain("to list its files", o.Err)
-		case seen > maxObjects:
-			return problem.Conflict("destination_failed", "The table's folder holds more than %d files.", maxObjects)
+		case seen > maxObjects || size > maxNameBytes:
+			return problem.Conflict("destination_failed", "The table's folder holds more than %d files, or %d MB of their names.", maxObjects, maxNameBytes>>20)
 		}
-		each(Object{strings.TrimPrefix(o.Key, f.key("")), o.VersionID})
+		each(Object{strings.TrimPrefix(o.Key, f.key("")), o.VersionID, o.IsDeleteMarker})
 	}
 	// The client ends a list quietly when time is up.
 	return f.Explain("to list its files", ctx.Err())

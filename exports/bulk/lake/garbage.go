@@ -2,6 +2,7 @@ package lake
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/minio/minio-go/v7"
 )
@@ -35,7 +36,28 @@ func (t *Table) Garbage(ctx context.Context) (garbage []Object, err error) {
 			garbage = append(garbage, o)
 		}
 	})
-	return garbage, err
+	if err != nil {
+		return nil, err
+	}
+	return t.folder.onlyOurs(ctx, garbage)
+}
+
+// onlyOurs leaves out the manifests and metadata that bear no signature, since every writer of Iceberg gives them such names.
+func (f Folder) onlyOurs(ctx context.Context, objects []Object) (own []Object, err error) {
+	for _, o := range objects {
+		if dataPattern.MatchString(o.name) {
+			own = append(own, o)
+		} else if !o.marker {
+			info, err := f.Client.StatObject(ctx, f.Bucket, f.key(o.name), minio.StatObjectOptions{VersionID: o.version})
+			if err != nil && !answered(err, http.StatusNotFound) {
+				return nil, f.Explain("to give a version of a file", err)
+			}
+			if info.Metadata.Get(signatureHeader) != "" {
+				own = append(own, o)
+			}
+		}
+	}
+	return own, nil
 }
 
 // Remove deletes objects for good.

@@ -71,6 +71,15 @@ func (d Day) Files() int { return len(d.files) }
 
 // Open returns the latest version of the folder's table.
 func Open(ctx context.Context, f Folder) (*Table, error) {
+	t, err := Peek(ctx, f)
+	if err != nil || t.Version == 0 {
+		return t, err
+	}
+	return t, t.readDays(ctx)
+}
+
+// Peek is Open without Days, which can take a request for each day. It serves only to learn whose the table is.
+func Peek(ctx context.Context, f Folder) (*Table, error) {
 	t := &Table{folder: f, Days: map[time.Time]Day{}, present: map[string]bool{}}
 	err := f.list(ctx, "", false, func(o Object) {
 		if ours(o.name) {
@@ -88,7 +97,7 @@ func Open(ctx context.Context, f Folder) (*Table, error) {
 		return nil, err
 	}
 	t.Owner, t.Run = t.metadata.Properties()[ownerProperty], t.metadata.Properties()[runProperty]
-	return t, t.readDays(ctx)
+	return t, nil
 }
 
 // ours reports whether a name is of a kind that this package gives. Nothing else is ever deleted.

@@ -293,7 +293,7 @@ func exportDestinationFormPage(r *page.Request, f page.SentForm) templ.Component
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Select(f.Field(ui.Field{Name: "format", Label: "Format of the daily files", Value: "parquet", Hint: "An Iceberg table needs an empty folder, and a key that may also list, read and delete there."}), exportDailyFormats()).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Select(f.Field(ui.Field{Name: "format", Label: "Format of the daily files", Value: "parquet", Hint: "An Iceberg table needs an empty folder, and a key that may also list, read and delete there. It keeps only the events that you can still export."}), exportDailyFormats()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -395,7 +395,7 @@ func exportIcebergTable(r *page.Request, d bulk.Destination) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Card("Iceberg table", "One row for each event, partitioned by UTC day. Each run adds new events and applies erasures.", nil).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Card("Iceberg table", "One row for each event, partitioned by UTC day. Each run adds new events and applies erasures. It is no archive: rows leave it when their events expire, pass your plan's history or are lost here.", nil).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
