@@ -5,30 +5,25 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/netip"
-	"net/url"
-	"os/exec"
 	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"peerlens/exports/bulk"
 	"peerlens/internal/dev/apptest"
+	"peerlens/internal/dev/apptest/miniotest"
 	"peerlens/internal/dev/maintest"
 	"peerlens/internal/dev/waittest"
 )
-
-const accessKey, secretKey = "partner-key-id", "partner-secret-key"
 
 // bucket is a real MinIO, behind a proxy in which a test can hold up or fail the uploads of day files.
 type bucket struct {
@@ -39,23 +34,8 @@ type bucket struct {
 }
 
 func startBucket(t *testing.T) *bucket {
-	program := apptest.Program(t, "minio")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	address := listener.Addr().String()
-	require.NoError(t, listener.Close())
-	server := exec.Command(program, "server", "--quiet", "--address", address, t.TempDir())
-	server.Env = []string{"HOME=" + t.TempDir(), "MINIO_ROOT_USER=" + accessKey, "MINIO_ROOT_PASSWORD=" + secretKey, "MINIO_UPDATE=off", "MINIO_BROWSER=off"}
-	require.NoError(t, server.Start())
-	t.Cleanup(func() {
-		_ = server.Process.Kill()
-		_ = server.Wait()
-	})
-	b := &bucket{}
-	b.client, err = minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, ""), Region: "us-east-1", MaxRetries: 1})
-	require.NoError(t, err)
-	waittest.Until(t, "MinIO", func() bool { return b.client.MakeBucket(t.Context(), "events", minio.MakeBucketOptions{}) == nil })
-	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
+	server := miniotest.Start(t)
+	b, forward := &bucket{client: server.Client}, httputil.NewSingleHostReverseProxy(server.Client.EndpointURL())
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if before := b.before.Load(); before != nil && strings.HasSuffix(r.URL.Path, ".gz") {
 			if status := (*before)(); status != 0 {
@@ -73,7 +53,7 @@ func startBucket(t *testing.T) *bucket {
 func (b *bucket) intercept(before func() int) { b.before.Store(&before) }
 
 func destination(endpoint, prefix string) JSON {
-	return JSON{"endpoint": endpoint, "bucket": "events", "prefix": prefix, "access_key_id": accessKey, "secret_access_key": secretKey}
+	return JSON{"endpoint": endpoint, "bucket": "events", "prefix": prefix, "access_key_id": miniotest.KeyID, "secret_access_key": miniotest.Secret}
 }
 
 func (b *bucket) add(n apptest.Tenant, daily bool) string {
@@ -137,7 +117,7 @@ func TestBuckets(t *testing.T) {
 		}
 		id := b.add(n, false)
 		assert.NotContains(t, string(n.Call(http.MethodGet, "/export-destinations", nil).Expect(http.StatusOK).Body), "partner-")
-		assert.Empty(t, s.FilesHolding(t, secretKey))
+		assert.Empty(t, s.FilesHolding(t, miniotest.Secret))
 		other.Call(http.MethodPost, "/exports", JSON{"destination_id": id}).Problem(http.StatusNotFound, "not_found")
 		n.Call(http.MethodDelete, "/export-destinations/"+id, nil).Expect(http.StatusNoContent)
 	})
@@ -197,7 +177,7 @@ func TestBuckets(t *testing.T) {
 		failed := awaitRun(t, n, 1, bulk.Failed)
 		n.Call(http.MethodDelete, "/exports/"+failed.ID, nil).Problem(http.StatusConflict, "daily_run")
 		n.Send(viewed("late", 5), viewed("new", 1))
-		n.Call(http.MethodPatch, "/export-destinations/"+id, JSON{"access_key_id": accessKey, "secret_access_key": secretKey}).Expect(http.StatusOK)
+		n.Call(http.MethodPatch, "/export-destinations/"+id, JSON{"access_key_id": miniotest.KeyID, "secret_access_key": miniotest.Secret}).Expect(http.StatusOK)
 		awaitRun(t, n, 1, bulk.Done)
 		for run := 2; run <= 3; run++ {
 			s.Clock.Advance(day)

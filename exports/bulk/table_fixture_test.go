@@ -22,6 +22,7 @@ import (
 
 	"peerlens/exports/bulk"
 	"peerlens/internal/dev/apptest"
+	"peerlens/internal/dev/apptest/miniotest"
 	"peerlens/internal/dev/waittest"
 )
 
@@ -162,7 +163,7 @@ func (l *table) read() (r reading) {
 	pull, state := filepath.Join(t.TempDir(), "pull.parquet"), l.state()
 	require.NoError(t, os.WriteFile(pull, l.Call(http.MethodGet, "/analytics?format=parquet&since=start", nil).Expect(http.StatusOK).Body, 0o600))
 	python := exec.Command(filepath.Join(filepath.Dir(program), "python3"), "testdata/read_table.py",
-		state.Location, l.b.url, accessKey, secretKey, pull, noon(1).Truncate(day).Format("2006-01-02T15:04:05-07:00"))
+		state.Location, l.b.url, miniotest.KeyID, miniotest.Secret, pull, noon(1).Truncate(day).Format("2006-01-02T15:04:05-07:00"))
 	python.Env, python.Stderr = []string{"HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "AWS_REGION=us-east-1"}, t.Output()
 	out, err := python.Output()
 	require.NoError(t, err)
