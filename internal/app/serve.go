@@ -12,11 +12,11 @@ import (
 	"net/http/pprof"
 	"time"
 
-	"peerlens/internal/warehouse/cold"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
+
+	"peerlens/internal/warehouse/cold"
 )
 
 // drainTime is how long requests under way get to finish at shutdown.

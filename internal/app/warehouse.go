@@ -13,6 +13,7 @@ import (
 	"peerlens/internal/core/secrets"
 	"peerlens/internal/warehouse/cold"
 	"peerlens/internal/warehouse/engine"
+	"peerlens/internal/warehouse/engine/bucket"
 	"peerlens/internal/warehouse/placements"
 	"peerlens/internal/warehouse/writer"
 )
@@ -58,6 +59,14 @@ func (a *App) openPlacements(ctx context.Context) error {
 	a.Placements = placements.New(config)
 	a.closers = append(a.closers, a.Placements.Close)
 	return nil
+}
+
+// AdoptBucket gives the built-in engine's cold months to this data folder, and takes them from any other copy of it.
+func (o Options) AdoptBucket(ctx context.Context) error {
+	if o.ColdBucket == "" || o.ClickHouse != "" {
+		return errors.New("only the built-in engine's bucket can be adopted; give --cold-bucket and its key, and no --clickhouse")
+	}
+	return bucket.Adopt(ctx, o.BucketOptions, filepath.Join(o.Data, "engine"))
 }
 
 // Cold returns the mover of old months.

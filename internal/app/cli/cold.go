@@ -17,6 +17,7 @@ type coldCommands struct {
 		Move   coldMove   `cmd:"" help:"Move the months that are due now. A server does so by itself."`
 		Use    coldUse    `cmd:"" help:"Name the cold volume of your own ClickHouse, or end a recall."`
 		Recall coldRecall `cmd:"" help:"Bring a server's cold months back to its disk, and keep them there."`
+		Adopt  coldAdopt  `cmd:"" help:"Give the cold months to this data folder, after you have moved it or put a copy in its place."`
 	} `cmd:"" help:"Keep old months in a bucket."`
 }
 
@@ -122,4 +123,17 @@ func (c *coldRecall) Run(e *env) error {
 		return fmt.Errorf("the recall has not ended; a server or the same command goes on with it: %w", err)
 	}
 	return c.printCold(e, a.DB)
+}
+
+type coldAdopt struct{}
+
+func (coldAdopt) Run(e *env) error {
+	if err := e.options.RequireInstallation(); err != nil {
+		return err
+	}
+	if err := e.options.AdoptBucket(e.ctx); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(e.stdout, "This data folder may now use the bucket. Start no other copy of it.")
+	return err
 }

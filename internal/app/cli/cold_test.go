@@ -64,7 +64,7 @@ func TestColdStorageOnAnOwnServer(t *testing.T) {
 		"there is no cold storage": {"move"}, "has no cold storage": {"recall", "main"}, "--policy and --volume": {"use", "main"},
 		"no storage policy": {"use", "main", "--policy", "it's", "--volume", "old"}, "first of its policy": {"use", "main", "--policy", "tiered", "--volume", "default"},
 		"move_factor": {"use", "main", "--policy", "eager", "--volume", "old"}, "from 1 to": {"move", "--cold-after", "0"},
-		"is for the built-in engine": {"move", "--cold-bucket", bucket.URL + "/" + miniotest.Bucket},
+		"can be adopted": {"adopt"}, "is for the built-in engine": {"move", "--cold-bucket", bucket.URL + "/" + miniotest.Bucket},
 	} {
 		_, err := cold(args...)
 		require.ErrorContains(t, err, want)

@@ -1,9 +1,12 @@
 package cold_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,7 +24,9 @@ import (
 	"peerlens/internal/dev/waittest"
 	"peerlens/internal/ops/move"
 	"peerlens/internal/warehouse/cold"
+	"peerlens/internal/warehouse/engine"
 	"peerlens/internal/warehouse/placements"
+	"peerlens/internal/warehouse/writer"
 )
 
 func (s *scene) erase(actor string) string {
@@ -270,4 +275,110 @@ func TestLateEventsMakeFewColdParts(t *testing.T) {
 	assert.Equal(t, "17", s.SQL(t, "SELECT count() FROM system.parts WHERE active AND disk_name = 'cold'"))
 	assert.Positive(t, s.status().Months.V[1].LocalEvents)
 	assert.Equal(t, 5080, countAll(s.n))
+}
+
+func TestACopyOfTheFolderDeletesNothing(t *testing.T) {
+	s := newScene(t)
+	ctx, original := t.Context(), s.App.Options
+	copied := original
+	copied.Data = filepath.Join(t.TempDir(), "copy")
+	copyFolder := func(from, to string) {
+		require.NoError(t, os.RemoveAll(to))
+		require.NoError(t, exec.Command("cp", "-a", from, to).Run())
+	}
+	refused := func(o app.Options, why string) {
+		t.Helper()
+		before := s.objects()
+		_, err := app.Open(ctx, o)
+		require.ErrorContains(t, err, why)
+		assert.Equal(t, before, s.objects())
+	}
+	marks, earlier := filepath.Join(s.Data, "engine", "bucket", "marks"), filepath.Join(t.TempDir(), "marks")
+	copyFolder(marks, earlier)
+
+	// What someone else has put in the bucket is no stray.
+	foreign := path.Dir(path.Dir(s.objects()[0])) + "/notes.txt"
+	_, err := s.bucket.Client.PutObject(ctx, miniotest.Bucket, foreign, strings.NewReader("mine"), 4, minio.PutObjectOptions{})
+	require.NoError(t, err)
+	s.n.Send(s.searches(1, 210*day)...)
+	s.move()
+	waittest.Until(t, "the bucket is tidied", func() bool { return s.Engine.TidyBucket(ctx) == nil })
+	assert.Contains(t, s.objects(), foreign)
+
+	// A snapshot of the disk has the same path and inodes, but not the later marks.
+	s.Stop()
+	later, err := os.ReadDir(marks)
+	require.NoError(t, err)
+	for _, mark := range later {
+		if _, err := os.Stat(filepath.Join(earlier, mark.Name())); err != nil {
+			require.NoError(t, os.Remove(filepath.Join(marks, mark.Name())))
+		}
+	}
+	refused(original, "another copy")
+	require.NoError(t, original.AdoptBucket(ctx))
+
+	copyFolder(original.Data, copied.Data)
+	refused(copied, "is a copy or has been moved")
+	require.NoError(t, copied.AdoptBucket(ctx))
+	refused(original, "another copy")
+	s.Restart(func(o *apptest.Setup) { o.Data = copied.Data })
+	assert.Equal(t, 61, countAll(s.n))
+
+	// A folder loses the bucket even while it runs.
+	waittest.Until(t, "the copy is refused", func() bool {
+		require.NoError(t, original.AdoptBucket(ctx))
+		return strings.Contains(fmt.Sprint(s.Engine.TidyBucket(ctx)), "another copy")
+	})
+	waittest.Until(t, "its status says why", func() bool { return strings.Contains(s.status().Outage, "another copy") })
+	s.requireUndamaged()
+}
+
+func TestAPowerCutLosesNoColdMonth(t *testing.T) {
+	s := newScene(t)
+	var part writer.PlacedPart
+	files := func(disk string) []string {
+		found, err := filepath.Glob(filepath.Join(s.Data, "engine", disk, "store", "*", "*", part.Name, "*"))
+		require.NoError(t, err)
+		return found
+	}
+	// That is what a power cut leaves of files that were not synced.
+	empty := func(disk string) {
+		require.NotEmpty(t, files(disk))
+		for _, file := range files(disk) {
+			require.NoError(t, os.Truncate(file, 0))
+		}
+	}
+	volume := writer.Volume{Policy: engine.Cold, Name: engine.Cold}
+	// The lease keeps repairs from hiding a loss.
+	require.NoError(t, s.Placements.Exclusively(t.Context(), placements.Main, func(ctx context.Context, site placements.Site) error {
+		parts, err := site.PlacedParts(ctx, volume)
+		require.NoError(t, err)
+		part = parts[0]
+		for _, disk := range []struct{ from, to string }{{"cold", ""}, {"", "cold"}} {
+			part.Cold = disk.from == "cold"
+			pid := s.Engine.PID()
+			_, _ = site.MovePart(ctx, part, volume, func(string) error {
+				empty(disk.to)
+				s.KillEngine(t)
+				return nil
+			})
+			waittest.Until(t, "another engine runs", func() bool { return s.Engine.PID() != pid && s.Engine.PID() != 0 })
+			require.Equal(t, "60", s.SQL(t, "SELECT uniqExact(seq) FROM silver WHERE tenant_id != 'canary'"), disk)
+
+			moved, err := site.MovePart(ctx, part, volume, s.Engine.SyncPart)
+			require.NoError(t, err)
+			require.True(t, moved)
+			waittest.Until(t, "the old files go", func() bool { return len(files(disk.from)) == 0 })
+		}
+		return nil
+	}))
+	require.NoError(t, s.Repair.Settle(t.Context()))
+
+	// After a change to a cold part nothing keeps the old one, so that is damage.
+	s.Stop()
+	empty("cold")
+	s.Restart()
+	waittest.Until(t, "the damage is repaired", func() bool { return strings.Contains(s.log.String(), "damage.repaired") })
+	require.NoError(t, s.Repair.Settle(t.Context()))
+	assert.Equal(t, 60, countAll(s.n))
 }

@@ -165,7 +165,11 @@ func (m Mover) move(ctx context.Context, site placements.Site, part writer.Place
 	if err := site.UseVolume(ctx, parts.Volume); err != nil {
 		return err
 	}
-	moved, err := site.MovePart(ctx, part, parts.Volume)
+	var sync func(part string) error
+	if parts.BuiltIn {
+		sync = m.Set.Engine.SyncPart
+	}
+	moved, err := site.MovePart(ctx, part, parts.Volume, sync)
 	// A move that seems to have failed may have been made.
 	_, unnoted := m.Set.DB.Exec(context.WithoutCancel(ctx), `UPDATE placements SET cold_moved_at = $2 WHERE name = $1`, site.Placement, store.At(time.Now()))
 	if err = errors.Join(err, unnoted); err != nil {

@@ -76,6 +76,9 @@ func (e *Engine) HasBucket() bool { return e.bucket != nil }
 // UsesBucket reports whether the engine may have objects in one.
 func (e *Engine) UsesBucket() bool { return bucket.RequireUnused(e.opts.Dir) != nil }
 
+// SyncPart makes a part that has just been moved, either way, outlast a power cut.
+func (e *Engine) SyncPart(name string) error { return bucket.SyncParts(e.opts.Dir, name) }
+
 // TidyBucket returns nil once nothing is left in the bucket, or in the local copies, of the parts that have been removed.
 func (e *Engine) TidyBucket(ctx context.Context) error {
 	if e.bucket == nil {

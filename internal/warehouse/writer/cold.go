@@ -1,7 +1,9 @@
 package writer
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -100,7 +102,9 @@ func (w *Warehouse) LastArrival(ctx context.Context, parts []PlacedPart) (last t
 var mergedCodes = []int32{codeNoSuchPart, 384}
 
 // MovePart moves a local part to the volume, or a cold one to the policy's first volume. It reports false if a merge came first.
-func (w *Warehouse) MovePart(ctx context.Context, p PlacedPart, v Volume) (moved bool, err error) {
+//
+// ClickHouse does not sync the new files, and deletes the old ones at once. So if sync is given, the old ones are kept until it has returned.
+func (w *Warehouse) MovePart(ctx context.Context, p PlacedPart, v Volume, sync func(part string) error) (moved bool, err error) {
 	r, to := w.replicas[p.Replica], v.Name
 	if p.Cold {
 		if err := r.conn.QueryRow(ctx, "SELECT argMin(volume_name, volume_priority) FROM system.storage_policies WHERE policy_name = "+
@@ -108,11 +112,54 @@ func (w *Warehouse) MovePart(ctx context.Context, p PlacedPart, v Volume) (moved
 			return false, err
 		}
 	}
+	if sync != nil {
+		release, failure := r.holdPart(ctx, p.Name)
+		if failure != nil {
+			return false, failure
+		}
+		// A move that seems to have failed may have been made.
+		defer func() { err = errors.Join(err, sync(p.Name), release()) }()
+	}
 	err = r.conn.Exec(ctx, "ALTER TABLE silver MOVE PART "+literal(p.Name)+" TO VOLUME "+literal(to)+" SETTINGS alter_move_to_space_execute_async = 0")
 	if e, ok := errors.AsType[*clickhouse.Exception](err); ok && slices.Contains(mergedCodes, e.Code) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// holdPart starts a read of a part that goes on until release, or until this process ends. Its files stay for that long.
+func (w *Warehouse) holdPart(ctx context.Context, name string) (release func() error, err error) {
+	id := rand.Text()
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	ended := make(chan error, 1)
+	go func() {
+		var sum uint64
+		ended <- w.conn.QueryRow(clickhouse.Context(lasting, clickhouse.WithQueryID(id), clickhouse.WithSettings(clickhouse.Settings{
+			"readonly": 2, "cancel_http_readonly_queries_on_client_close": 1, "max_execution_time": 0, "max_block_size": 1, "max_threads": 1,
+		})), `SELECT sum(n) FROM (SELECT toUInt64(purposes) AS n FROM silver WHERE _part = `+literal(name)+` LIMIT 1
+			UNION ALL SELECT toUInt64(sleepEachRow(0.05)) AS n FROM numbers(1000000000))`).Scan(&sum)
+	}()
+	release = func() error {
+		defer cancel()
+		ctx, stop := context.WithTimeout(lasting, 30*time.Second)
+		defer stop()
+		return w.conn.Exec(ctx, "KILL QUERY WHERE query_id = "+literal(id)+" SYNC")
+	}
+	for {
+		begun, err := w.anyRow(ctx, "SELECT 1 FROM system.processes WHERE read_rows > 0 AND query_id = "+literal(id))
+		if err != nil {
+			cancel()
+			return nil, err
+		} else if begun {
+			return release, nil
+		}
+		select {
+		case err := <-ended:
+			cancel()
+			return nil, cmp.Or(err, errors.New("the read that keeps a part's files has ended early"))
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
 }
 
 // ReadCold reads one value of a part from the bucket, past any cache.

@@ -8,15 +8,12 @@ package bucket
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -39,6 +36,8 @@ const (
 	lockFile      = "bucket/lock"
 	copiesFolder  = "bucket/copies"
 	uploadsFolder = "bucket/uploads"
+	// marksFolder has an empty file for each text that this folder has lately given the marker.
+	marksFolder = "bucket/marks"
 )
 
 // The installation's folder in the bucket has a marker, and the engine's objects.
@@ -75,6 +74,7 @@ type Bucket struct {
 	dir       string
 	endpoint  *url.URL
 	name      string
+	prefix    string
 	root      string
 	transport *http.Transport
 	client    *minio.Client
@@ -85,6 +85,15 @@ func Open(o Options, dir string) (*Bucket, error) {
 	if o == (Options{}) {
 		return nil, RequireUnused(dir)
 	}
+	b, err := connect(o, dir)
+	if err != nil {
+		return nil, err
+	}
+	return b, b.identify(false)
+}
+
+// connect returns a bucket that has yet to be identified.
+func connect(o Options, dir string) (*Bucket, error) {
 	u, err := url.Parse(o.ColdBucket)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return nil, errors.New("--cold-bucket must look like https://s3.eu-west-1.amazonaws.com/BUCKET/PREFIX, with no key in it")
@@ -101,7 +110,7 @@ func Open(o Options, dir string) (*Bucket, error) {
 		return nil, errors.New("--cold-bucket needs --cold-key-id and --cold-secret, without spaces or line ends")
 	}
 	o.ColdRegion = cmp.Or(o.ColdRegion, "us-east-1")
-	b := &Bucket{options: o, dir: dir, endpoint: &url.URL{Scheme: u.Scheme, Host: u.Host}, name: name}
+	b := &Bucket{options: o, dir: dir, endpoint: &url.URL{Scheme: u.Scheme, Host: u.Host}, name: name, prefix: prefix}
 	if b.transport, err = minio.DefaultTransport(u.Scheme == "https"); err != nil {
 		return nil, err
 	}
@@ -113,38 +122,10 @@ func Open(o Options, dir string) (*Bucket, error) {
 		return nil, fmt.Errorf("--cold-bucket: %w", err)
 	}
 	b.client.SetS3EnableDualstack(false)
-	if err := b.requireDisk(); err != nil {
-		return nil, err
-	}
-	id, err := b.id()
-	b.root = path.Join(prefix, id) + "/"
-	return b, err
+	return b, b.requireDisk()
 }
 
 func (b *Bucket) path(names ...string) string { return filepath.Join(b.dir, filepath.Join(names...)) }
-
-// id makes one if there is none. Of two processes that try at once, one link fails.
-func (b *Bucket) id() (string, error) {
-	id, err := os.ReadFile(b.path(idFile))
-	if !errors.Is(err, fs.ErrNotExist) {
-		return string(id), err
-	}
-	if err := errors.Join(os.MkdirAll(b.path(copiesFolder), 0o700), os.MkdirAll(b.path(uploadsFolder), 0o700)); err != nil {
-		return "", err
-	}
-	made := strings.ToLower(rand.Text())
-	draft := b.path(idFile + "." + made)
-	if err := errors.Join(os.WriteFile(draft, []byte(made), 0o600), syncFile(draft)); err != nil {
-		return "", err
-	}
-	if err := os.Link(draft, b.path(idFile)); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", err
-	}
-	if err := errors.Join(os.Remove(draft), syncFile(filepath.Dir(draft)), syncFile(b.dir)); err != nil {
-		return "", err
-	}
-	return b.id()
-}
 
 func syncFile(name string) error {
 	file, err := os.Open(name)
@@ -170,43 +151,6 @@ func RequireUnused(dir string) error {
 			"to do without the bucket, first run 'peerlens cold recall main' with them")
 	}
 	return nil
-}
-
-// Check returns nil if the bucket answers and is the one that has the engine's objects. Until there are some, any will do.
-func (b *Bucket) Check(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	body, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.root+marker, minio.GetObjectOptions{})
-	switch {
-	case err == nil:
-		return body.Close()
-	case minio.ToErrorResponse(err).Code != minio.NoSuchKey:
-		return explain(err)
-	case used(b.dir):
-		return fmt.Errorf("the bucket %s has no object %s, so it is not the one that holds this installation's cold months", b.name, b.root+marker)
-	}
-	return explain(b.claim(ctx))
-}
-
-// claim leaves the marker, once the key has proved that it may do all that an erasure will need.
-func (b *Bucket) claim(ctx context.Context) error {
-	put := func(name string) error {
-		const text = "This folder belongs to an installation of Peerlens. Change nothing in it.\n"
-		_, err := b.client.PutObject(ctx, b.name, name, strings.NewReader(text), int64(len(text)), minio.PutObjectOptions{SendContentMd5: true})
-		return err
-	}
-	trial := b.root + "trial/"
-	if err := put(trial + marker); err != nil {
-		return err
-	}
-	left, err := b.list(ctx, trial)
-	if err == nil {
-		err = b.remove(ctx, left)
-	}
-	if err != nil {
-		return err
-	}
-	return put(b.root + marker)
 }
 
 // explain keeps only the status and the code of an answer, whose text can quote the request.

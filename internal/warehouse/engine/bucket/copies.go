@@ -6,12 +6,10 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/minio/minio-go/v7"
-	"golang.org/x/sync/errgroup"
 )
 
 // readCopy deletes a copy that does not match the checksum at its end, so that it is fetched again.
@@ -43,32 +41,26 @@ func (b *Bucket) keepCopies(ctx context.Context, named map[string]string) error 
 			return err
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
+	var wanted []string
 	fresh := map[string]bool{}
 	for name, file := range named {
-		if copied[name] || filepath.Ext(file) == ".bin" {
-			continue
+		if !copied[name] && filepath.Ext(file) != ".bin" {
+			wanted, fresh[filepath.Dir(file)] = append(wanted, name), true
 		}
-		if part := filepath.Dir(file); !fresh[part] {
-			fresh[part] = true
-			group.Go(func() error { return syncPart(part) })
-		}
-		group.Go(func() error { return b.fetchCopy(ctx, name) })
 	}
-	return group.Wait()
-}
-
-// syncPart syncs the local files of a new part, without which its objects are of no use.
-func syncPart(folder string) error {
-	entries, err := os.ReadDir(folder)
-	for i := 0; err == nil && i < len(entries); i++ {
-		err = syncFile(filepath.Join(folder, entries[i].Name()))
-	}
-	if err = errors.Join(err, syncFile(folder), syncFile(filepath.Dir(folder))); errors.Is(err, fs.ErrNotExist) {
+	if len(wanted) == 0 {
 		return nil
 	}
-	return err
+	for part := range fresh {
+		if err := syncPart(b.dir, part); err != nil {
+			return err
+		}
+	}
+	// A snapshot from the middle of a change lacks the new parts' files.
+	if err := b.renew(ctx); err != nil {
+		return err
+	}
+	return eachAtOnce(ctx, wanted, b.fetchCopy)
 }
 
 func (b *Bucket) fetchCopy(ctx context.Context, name string) error {

@@ -64,3 +64,35 @@ func (b *Bucket) walk() (map[string]string, error) {
 		return nil
 	})
 }
+
+// SyncParts syncs the parts of some name in an engine's folder, on both its disks. The engine itself syncs nothing
+// that it moves, and none of the files that name objects.
+func SyncParts(dir, name string) error {
+	for _, disk := range []string{"", DiskFolder} {
+		folders, err := filepath.Glob(filepath.Join(globEscapes.Replace(dir), disk, "store", "*", "*", globEscapes.Replace(name)))
+		for i := 0; err == nil && i < len(folders); i++ {
+			err = syncPart(dir, folders[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// syncPart syncs a part's files, and the folders that lead to them from dir. The part may be gone.
+func syncPart(dir, part string) error {
+	err := filepath.WalkDir(part, func(file string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return syncFile(file)
+	})
+	for folder := filepath.Dir(part); err == nil && len(folder) > len(dir); folder = filepath.Dir(folder) {
+		err = syncFile(folder)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return errors.Join(err, syncFile(dir))
+}

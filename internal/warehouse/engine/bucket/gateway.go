@@ -44,6 +44,7 @@ type Gateway struct {
 	mu      sync.Mutex
 	checked time.Time
 	verdict error
+	renewed time.Time
 }
 
 // Listen starts a gateway on a free port of an address.
@@ -77,6 +78,17 @@ func (g *Gateway) check(since time.Time) error {
 	return g.verdict
 }
 
+// renew comes before each change to an object. Changes that follow closely share one.
+func (g *Gateway) renew() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if time.Since(g.renewed) > verdictLife {
+		g.verdict = g.bucket.renew(context.Background())
+		g.checked, g.renewed = time.Now(), time.Now()
+	}
+	return g.verdict
+}
+
 // ServeHTTP implements http.Handler.
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	login := signedBy.FindStringSubmatch(r.Header.Get("Authorization"))
@@ -94,6 +106,9 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	began := time.Now()
 	err := g.check(began.Add(-verdictLife))
+	if err == nil && r.Method != http.MethodGet && r.Method != http.MethodHead {
+		err = g.renew()
+	}
 	if err == nil && (r.Method == http.MethodPut || r.Method == http.MethodPost) {
 		err = g.bucket.noteWrite(name, r.URL.Query().Has("uploads"))
 	}

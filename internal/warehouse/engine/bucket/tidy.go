@@ -40,7 +40,7 @@ func (b *Bucket) Tidy(ctx context.Context, settled func(context.Context) error) 
 	if err != nil {
 		return err
 	}
-	strays, err := b.list(ctx, b.root+objects)
+	strays, err := b.listOwn(ctx)
 	if err != nil {
 		return explain(err)
 	}
@@ -64,6 +64,9 @@ func (b *Bucket) Tidy(ctx context.Context, settled func(context.Context) error) 
 		}
 		spare()
 	}
+	if err := b.renew(ctx); err != nil {
+		return err
+	}
 	if err := b.remove(ctx, strays); err != nil {
 		return explain(err)
 	}
@@ -71,6 +74,14 @@ func (b *Bucket) Tidy(ctx context.Context, settled func(context.Context) error) 
 		return err
 	}
 	return b.release(ctx)
+}
+
+// listOwn lists the objects that the engine can have written, and so leaves out what someone else has put among them.
+func (b *Bucket) listOwn(ctx context.Context) ([]minio.ObjectInfo, error) {
+	found, err := b.list(ctx, b.root+objects)
+	return slices.DeleteFunc(found, func(o minio.ObjectInfo) bool {
+		return !objectName.MatchString(strings.TrimPrefix(o.Key, b.root+objects))
+	}), err
 }
 
 // list includes the versions that a bucket keeps of deleted objects, if it does.
@@ -109,7 +120,7 @@ func (b *Bucket) release(ctx context.Context) error {
 	if err := os.Remove(b.path(usedFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	left, err := b.list(ctx, b.root+objects)
+	left, err := b.listOwn(ctx)
 	if err != nil || len(left) > 0 {
 		return errors.Join(explain(err), touch(b.path(usedFile)))
 	}

@@ -78,7 +78,9 @@
     <max_suspicious_broken_parts_bytes>1125899906842624</max_suspicious_broken_parts_bytes>
     <!-- On a bad checksum the engine tries each bit of the block in turn, which takes minutes for the default of 1 MB. -->
     <max_compress_block_size>65536</max_compress_block_size>
+    {{- if .Gateway}}
     <!-- A change that an outage of the bucket has stopped goes on soon after it. -->
     <max_postpone_time_for_failed_mutations_ms>5000</max_postpone_time_for_failed_mutations_ms>
+    {{- end}}
   </merge_tree>
 </clickhouse>
