@@ -79,11 +79,11 @@ func (l *table) request(prefix string) JSON {
 	return body
 }
 
-func (l *table) create() bulk.Export {
+func (l *table) create() {
 	l.t.Helper()
 	before := l.latest()
 	l.id = l.Call(http.MethodPost, "/export-destinations", l.request(l.TenantID)).JSON(http.StatusCreated)["id"].(string)
-	return l.await(before, bulk.Done)
+	l.await(before, bulk.Done)
 }
 
 func (l *table) latest() (e bulk.Export) {

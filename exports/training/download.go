@@ -31,13 +31,13 @@ func (s *Service) Download(ctx context.Context, p auth.Principal, id string, ope
 	if err != nil {
 		return err
 	}
-	var file *parquet.Writer
+	var file *parquet.GenericWriter[any]
 	if err := s.query.StreamTraining(ctx, p, set.ID, set.Training, func(rows query.TrainingRows) error {
 		if _, err := find(ctx, s.db, s.db.Now(), id); err != nil {
 			return err
 		}
 		if file == nil {
-			file = parquet.NewWriter(open(set.ID+".parquet"), schemaOf(rows.Columns), parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowGroupRows),
+			file = parquet.NewGenericWriter[any](open(set.ID+".parquet"), schemaOf(rows.Columns), parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowGroupRows),
 				parquet.DataPageVersion(1), parquet.KeyValueMetadata("peerlens.set", set.ID),
 				parquet.KeyValueMetadata("peerlens.expires_at", set.ExpiresAt.Time().Format(time.RFC3339)))
 		}
@@ -70,7 +70,7 @@ func schemaOf(columns []query.TrainingColumn) *parquet.Schema {
 }
 
 // write appends rows to a file, and sends them.
-func write(file *parquet.Writer, rows query.TrainingRows) error {
+func write(file *parquet.GenericWriter[any], rows query.TrainingRows) error {
 	values := make([][]parquet.Value, len(rows.Columns))
 	for i, c := range rows.Columns {
 		values[i] = []parquet.Value{parquet.NullValue().Level(0, 0, i)}

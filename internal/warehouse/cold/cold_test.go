@@ -143,7 +143,7 @@ func TestAnOutageLosesNothing(t *testing.T) {
 
 func TestAStartNeedsTheSameBucket(t *testing.T) {
 	s := newScene(t)
-	ctx, o := t.Context(), s.App.Options
+	ctx, o := t.Context(), s.Options
 	require.NoError(t, s.bucket.Client.MakeBucket(ctx, "other", minio.MakeBucketOptions{}))
 	s.Stop()
 	wrongKey, inURL := o.BucketOptions, o.BucketOptions
@@ -279,7 +279,7 @@ func TestLateEventsMakeFewColdParts(t *testing.T) {
 
 func TestACopyOfTheFolderDeletesNothing(t *testing.T) {
 	s := newScene(t)
-	ctx, original := t.Context(), s.App.Options
+	ctx, original := t.Context(), s.Options
 	copied := original
 	copied.Data = filepath.Join(t.TempDir(), "copy")
 	copyFolder := func(from, to string) {

@@ -103,7 +103,7 @@ func connect(o Options, dir string) (*Bucket, error) {
 	case s3utils.CheckValidBucketName(name) != nil:
 		return nil, errors.New("--cold-bucket needs the bucket's name after the host, as in https://s3.eu-west-1.amazonaws.com/BUCKET")
 	case !plainPrefix.MatchString(prefix):
-		return nil, errors.New("the prefix in --cold-bucket can hold only letters, digits and / _ - .")
+		return nil, errors.New("the prefix in --cold-bucket can hold only letters, digits and . / _ -")
 	case !plainRegion.MatchString(o.ColdRegion):
 		return nil, errors.New("--cold-region must be a name such as eu-west-1")
 	case !plainKey.MatchString(o.ColdKeyID) || !plainKey.MatchString(o.ColdSecret):
