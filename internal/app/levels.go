@@ -15,6 +15,8 @@ const callerPatience = 5 * time.Second
 
 var questionRoutes = []string{
 	"/v1/projects/:project/query", "/v1/projects/:project/funnel", "/v1/projects/:project/retention",
+	"/v1/projects/:project/paths", "/v1/projects/:project/explain", "/v1/projects/:project/dashboards/:dashboard/answers",
+	"/v1/projects/:project/experiment", "/v1/projects/:project/experiments/:experiment/results",
 	"/v1/projects/:project/totals", "/v1/projects/:project/benchmarks", "/v1/projects/:project/benchmarks/series",
 }
 

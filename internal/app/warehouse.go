@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"peerlens/auth"
 	"peerlens/internal/core/problem"
 	"peerlens/internal/core/secrets"
 	"peerlens/internal/warehouse/cold"
@@ -66,7 +67,13 @@ func (o Options) AdoptBucket(ctx context.Context) error {
 	if o.ColdBucket == "" || o.ClickHouse != "" {
 		return errors.New("only the built-in engine's bucket can be adopted; give --cold-bucket and its key, and no --clickhouse")
 	}
-	return bucket.Adopt(ctx, o.BucketOptions, filepath.Join(o.Data, "engine"))
+	c, err := OpenControl(ctx, o)
+	if err != nil {
+		return err
+	}
+	record := auth.Command().Record("cold.adopt")
+	record.Err = bucket.Adopt(ctx, o.BucketOptions, filepath.Join(o.Data, "engine"))
+	return errors.Join(record.Err, c.Audit.Append(ctx, record), c.Close())
 }
 
 // Cold returns the mover of old months.

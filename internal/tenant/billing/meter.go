@@ -17,7 +17,9 @@ const (
 )
 
 // calls are the audited reads that count as API calls when a key or a token makes them.
-var calls = []string{"query", "funnel", "retention", "benchmark", "benchmark.series", "pull", "events.latest"}
+var calls = []string{
+	"query", "funnel", "retention", "paths", "explain", "experiment", "query.dashboard", "benchmark", "benchmark.series", "pull", "events.latest",
+}
 
 // Meter adds the API calls and exported rows since its last pass to the daily counts.
 // Each cursor moves in the same transaction as the counts, so nothing is counted twice.
