@@ -53,7 +53,7 @@ const (
 	ExportRows     Scope = "pull or export event rows"
 	ReadAudit      Scope = "read the audit log"
 	// Curate is an analyst's too, and no read key's.
-	Curate        Scope = "keep dashboards, alerts and digests"
+	Curate        Scope = "keep dashboards, experiments, alerts and digests"
 	Configure     Scope = "manage configuration"
 	ManageMembers Scope = "manage members"
 	ManageBilling Scope = "manage billing"

@@ -233,7 +233,7 @@ func oneCurrency(currencies []string, convertTo string) (string, error) {
 	for _, currency := range currencies {
 		if convertTo != "" && currency != convertTo {
 			return "", problem.New(http.StatusBadRequest, "missing_rate", "Some revenue in %s cannot be converted to %s: the operator has loaded "+
-				"no rate for one of the two on or before its day. Filter it out, or group by currency without converting.", cmp.Or(currency, "no currency"), convertTo)
+				"no rate for one of the two on or before its day. Filter it out, or in a question group by currency without converting.", cmp.Or(currency, "no currency"), convertTo)
 		}
 	}
 	if len(currencies) > 1 {

@@ -49,7 +49,7 @@ func (q Experiment) check() (c checkedExperiment, err error) {
 	case q.WindowSeconds < 0 || q.WindowSeconds > MaxFunnelWindowSeconds:
 		return c, problem.Invalid("window_seconds must be from 1 to %d.", MaxFunnelWindowSeconds)
 	case q.MinEffect < 0 || q.MinEffect > 1:
-		return c, problem.Invalid("min_effect must be above 0 and at most 1: 0.05 is 5%% of the control's value.")
+		return c, problem.Invalid("min_effect must be from 0, which stands for the default, to 1: 0.05 is 5%% of the control's value.")
 	}
 	c.window, c.minEffect = time.Duration(q.WindowSeconds)*time.Second, cmp.Or(q.MinEffect, DefaultMinEffect)
 	if c.convertTo, err = checkCurrency(q.Currency); err != nil {

@@ -78,6 +78,14 @@ func TestAnExperimentsFormKeepsWhatTheAPISet(t *testing.T) {
 	form.Del("split")
 	assert.Contains(t, analyst.post(home+"/settings", form).text(), "Nobody has seen the control, “Old”")
 
+	form.Set("field", "attributes.experiment")
+	assert.Contains(t, analyst.post(home+"/settings", form).text(), "The filter needs a value")
+	form.Set("is", "typo")
+	assert.Contains(t, analyst.post(home+"/settings", form).text(), "is typo, with a value of attributes.variant.")
+	form.Del("field")
+	form.Del("is")
+	analyst.post(home+"/settings", form)
+
 	analyst.post(home+"/end", nil)
 	n.Send(apptest.Event("experiment.exposed", time.Now(), object{"actor_id": "late", "attributes": object{"experiment": "checkout", "variant": "third"}}))
 	assert.Len(t, n.Call("GET", path+"/results", nil).JSON(200)["variants"], 3)

@@ -45,7 +45,7 @@ func TestTrainingSetsPage(t *testing.T) {
 	assert.Contains(t, refused.body, "&lt;b&gt;Ranking")
 	form.Set("fields", "attributes.nights")
 	made := ml.post(trainingPath, form)
-	assert.Contains(t, made.text(), day+" to "+day+" (UTC) When made 10 searches from 10 tenants, on 1 of those days")
+	assert.Contains(t, made.text(), day+" to "+day+" (UTC) First count 10 searches from 10 tenants, on 1 of those days")
 
 	path := regexp.MustCompile(trainingPath + `/set_\w+`).FindString(made.body)
 	require.True(t, strings.HasSuffix(ml.get(path+"/file").body, "PAR1"))

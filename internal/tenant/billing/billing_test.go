@@ -218,6 +218,7 @@ func TestMeters(t *testing.T) {
 		n.Send(events(s, 5)...)
 		n.Count()
 		n.Table("period=24h")
+		n.Call("POST", "/paths", object{"start": object{"event_name": "a"}}).Expect(200)
 		n.Call("POST", "/query", object{"metrics": []string{"none"}}).Expect(400)
 		second := s.Call(t, "POST", "/v1/projects", n.AdminKey, object{"name": "Second"}).JSON(201)["id"].(string)
 		key := func(role auth.Role) string {
@@ -227,7 +228,7 @@ func TestMeters(t *testing.T) {
 		}
 		s.Call(t, "POST", "/v1/events", key(auth.RoleWrite), object{"events": events(s, 2)}).Expect(202)
 		s.Drain(t)
-		assert.Equal(t, billing.Meters{Events: 7, APICalls: 2, ExportedRows: 5}, metered(t, n))
+		assert.Equal(t, billing.Meters{Events: 7, APICalls: 3, ExportedRows: 5}, metered(t, n))
 		assert.Equal(t, 1, audited(t, n, "usage.read"))
 
 		tied := key(auth.RoleRead)

@@ -128,6 +128,10 @@ func readExperiment(r *page.Request) (in reports.ExperimentSettings, err error) 
 	var errs [4]error
 	in.From, errs[0] = readTime(r, "The start", value("from"))
 	in.To, errs[1] = readTime(r, "The end", value("to"))
+	from, _ := time.Parse(time.RFC3339, in.From)
+	if to, err := time.Parse(time.RFC3339, in.To); err == nil && !to.After(from) {
+		return in, problem.Invalid("The end must come after the start.")
+	}
 	in.Exposure, errs[2] = readChoice[query.Step](value("exposure"))
 	in.Goal, errs[3] = readChoice[query.Goal](value("goal"))
 	for _, text := range r.Request().PostForm["filter"] {

@@ -111,7 +111,7 @@ func experimentFormPage(r *page.Request, e reports.Experiment, j journeyChoices)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = page.FieldSelect(ui.Field{Name: "field", Label: "Only where", Value: field}, "No more filters").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = page.FieldSelect(ui.Field{Name: "field", Label: []string{"Only where", "And also where"}[min(len(e.Exposure.Filters), 1)], Value: field}, "No more filters").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

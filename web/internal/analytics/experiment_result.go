@@ -119,6 +119,21 @@ func (e *experimentReport) people() (n int64) {
 	return n
 }
 
+// whyEmpty names all that an exposure must be.
+func (e *experimentReport) whyEmpty(r *page.Request) string {
+	if e.answer.Mixed > 0 {
+		return "Everyone who was exposed saw two variants, and is left out."
+	}
+	needs := []string{fmt.Sprintf("the event “%s”", stepLabel(e.Exposure))}
+	for _, f := range e.Exposure.Filters {
+		needs = append(needs, "where "+f.Describe())
+	}
+	if needs = append(needs, "with a value of "+e.Variant); e.Split != nil {
+		needs[len(needs)-1] += " that the split names"
+	}
+	return fmt.Sprintf("%s, no visitor has had %s.", running(r, e.Range), strings.Join(needs, ", "))
+}
+
 // conclusion says in a sentence or two where the experiment stands.
 func (e *experimentReport) conclusion(r *page.Request) (ui.Tone, string) {
 	a, tried := e.answer, e.answer.Variants[1:]
@@ -164,7 +179,7 @@ func (e *experimentReport) victory() string {
 func (e *experimentReport) outlook(r *page.Request, effect string) string {
 	a := e.answer
 	if a.ActorsNeeded == nil {
-		return "There is no winner yet, and too few people have reached the goal to say how long it will take."
+		return "There is no winner yet, and too little to say how long it will take. That needs 30 people in each variant, 10 who have reached the goal, and a control whose value is not 0."
 	}
 	needs := fmt.Sprintf("There is no winner yet. Finding a change of %s takes about %s people", effect, page.FormatCount(*a.ActorsNeeded))
 	switch _, end := endsOf(r, e.Range); {

@@ -116,24 +116,22 @@ func hides(a reading, row query.Row, counts ...string) bool {
 }
 
 func driftBySupplier(v page.View, limit int) query.Question {
-	const count = "distinct(" + driftID + ")"
+	const count, duration = "distinct(" + driftID + ")", "attributes.duration_seconds"
 	q := v.Question("detected", "resolved", "unresolved", "median_seconds")
 	q.Filters, q.Dimensions, q.Limit = append(q.Filters, named(tourDrifted, tourMended)), []string{"supplier_id"}, limit
 	q.FilteredMetrics = map[string]query.FilteredMetric{
 		"detected": ofEvents("events", tourDrifted), "resolved": ofEvents("events", tourMended),
-		"median_seconds": ofEvents("p50(attributes.duration_seconds)", tourMended),
+		"median_seconds": {Metric: "p50(" + duration + ")", Filters: []query.Filter{named(tourMended), {Field: duration, Op: "gte", Value: 0}}},
 		"drift_ids":      ofEvents(count, tourDrifted, tourMended), "resolved_ids": ofEvents(count, tourMended),
 	}
-	q.Formulas = map[string]string{"unresolved": "drift_ids - resolved_ids"}
+	// The division leaves it unmeasured for a supplier whose drifts have no ids.
+	q.Formulas = map[string]string{"unresolved": "(drift_ids - resolved_ids) * drift_ids / drift_ids"}
 	return q
 }
 
-// unresolved is not measured for a supplier whose drifts have no ids.
 func (t *toursReport) unresolved(row query.Row) string {
 	if hides(t.drift, row, "drift_ids", "resolved_ids") {
 		return say.Hidden
-	} else if ids := row.Number("drift_ids"); ids == nil || *ids == 0 {
-		return say.NotMeasured
 	}
 	return say.Count.Or(row.Number("unresolved"), say.NotMeasured)
 }

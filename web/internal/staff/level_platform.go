@@ -182,7 +182,7 @@ func levelStats(l levels.Level) []ui.Stat {
 	if l.Budget != nil {
 		value.Value, value.Note = l.SayValue(l.Reading), levelBasis(l, l.Reading)
 		budget.Value = strings.TrimSuffix(l.SayBudget(), " left")
-		budget.Note = page.FormatCount(l.Bad) + " used of " + say.Precise.Full(l.Budget.Allowed)
+		budget.Note = page.FormatCount(l.Bad) + " used of " + say.Count.Full(math.Floor(l.Budget.Allowed+1e-6))
 		if l.Kind == levels.Mean {
 			budget.Note = levels.Time(l.Budget.Used) + " used of " + levels.Time(l.Budget.Allowed)
 		}
@@ -192,7 +192,7 @@ func levelStats(l levels.Level) []ui.Stat {
 	}
 	fourth := ui.Stat{Label: "Burn rate, last hour", Note: "At 1× the budget just lasts."}
 	if i := slices.IndexFunc(l.Windows, func(w levels.Window) bool { return w.Window == "1h" }); l.HasLimit() {
-		if fourth = (ui.Stat{Label: "p95", Note: "95% took no longer."}); l.P95MS != nil {
+		if fourth = (ui.Stat{Label: "p95", Note: "The 95th percentile."}); l.P95MS != nil {
 			fourth.Value = levels.Time(*l.P95MS)
 		}
 	} else if l.Windows[i].Measured > 0 {
