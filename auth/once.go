@@ -141,7 +141,7 @@ func (s *Service) KeepAnswer(ctx context.Context) {
 // Job forgets the answers and the sign-in links that have expired.
 func (s *Service) Job() jobs.Job {
 	return jobs.Job{Name: "auth.forget", Every: 10 * time.Minute, Run: func(ctx context.Context) error {
-		_, answers := s.db.Exec(ctx, `DELETE FROM once_calls WHERE created_at <= $1 OR id LIKE 'out%' AND created_at <= $2`,
+		_, answers := s.db.Exec(ctx, `DELETE FROM once_calls WHERE created_at <= $1 OR substr(id, 1, 4) = 'out_' AND created_at <= $2`,
 			store.At(s.db.Now().Add(-onceLife)), store.At(s.db.Now().Add(-signedOutLife)))
 		_, links := s.db.Exec(ctx, `DELETE FROM sign_in_links WHERE expires_at <= $1`, store.At(s.db.Now()))
 		return errors.Join(answers, links)
