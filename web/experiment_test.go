@@ -84,6 +84,7 @@ func TestAnExperimentsFormKeepsWhatTheAPISet(t *testing.T) {
 	assert.Contains(t, analyst.post(home+"/settings", form).text(), "is typo, with a value of attributes.variant.")
 	form.Del("field")
 	form.Del("is")
+	form.Set("name", "Checkout again")
 	analyst.post(home+"/settings", form)
 
 	analyst.post(home+"/end", nil)
