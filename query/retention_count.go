@@ -14,8 +14,9 @@ import (
 type comings struct {
 	// started holds for each person 1 + the period of their first start event, or 0.
 	started []uint16
-	// origins holds, with a breakdown, that event of each.
+	// origins holds, with a breakdown, that event of those who have one. places has for each person 1 + its index, or 0.
 	origins []origin
+	places  []uint32
 	// returned has a slot for each period.
 	returned      gauge
 	rows, scratch [column.Run]uint32
@@ -23,14 +24,18 @@ type comings struct {
 
 // origin is when a start event occurred, and its value of the breakdown.
 type origin struct {
-	ms    int64
-	value string
+	ms     int64
+	value  string
+	person uint32
 }
 
-// offer takes the earlier of the two, and at one time the lesser value.
-func (o *origin) offer(other origin) {
-	if o.ms == 0 || other.ms != 0 && (other.ms < o.ms || other.ms == o.ms && other.value < o.value) {
-		*o = other
+// offer keeps the earlier of a person's origins, and at one time the lesser value.
+func (c *comings) offer(o origin) {
+	if c.places[o.person] == 0 {
+		c.origins = append(c.origins, o)
+		c.places[o.person] = uint32(len(c.origins))
+	} else if held := &c.origins[c.places[o.person]-1]; o.ms < held.ms || o.ms == held.ms && o.value < held.value {
+		*held = o
 	}
 }
 
@@ -68,7 +73,7 @@ func (r checkedRetention) gather(ctx context.Context, sc *scope, starts []time.T
 func (c *comings) add(d *linked.Day, stretches []stretch, start, back linked.Rows, breakdown *linked.Field) {
 	people, take := linked.People.Numbers(d), c.returned.on(d, c.scratch[:])
 	if c.started = grown(c.started, people.Len); breakdown != nil {
-		c.origins = grown(c.origins, people.Len)
+		c.places = grown(c.places, people.Len)
 	}
 	for _, in := range stretches {
 		start.On(d).Runs(in.from, in.to, &c.rows, func(rows []uint32) {
@@ -78,7 +83,7 @@ func (c *comings) add(d *linked.Day, stretches []stretch, start, back linked.Row
 			if breakdown != nil && in.bucket > 0 {
 				values, ms := breakdown.On(d), d.Offsets()
 				for i, person := range people.Gather(c.scratch[:], rows) {
-					c.origins[person].offer(origin{d.Start() + int64(ms[rows[i]]), values.At(rows[i])})
+					c.offer(origin{d.Start() + int64(ms[rows[i]]), values.At(rows[i]), person})
 				}
 			}
 		})
@@ -90,12 +95,12 @@ func (c *comings) add(d *linked.Day, stretches []stretch, start, back linked.Row
 }
 
 func (c *comings) merge(other *comings, periods int) {
-	c.started, c.origins = grown(c.started, len(other.started)), grown(c.origins, len(other.origins))
+	c.started, c.places = grown(c.started, len(other.started)), grown(c.places, len(other.places))
 	for person, period := range other.started {
 		c.started[person] = min(c.started[person]-1, period-1) + 1
 	}
-	for person, o := range other.origins {
-		c.origins[person].offer(o)
+	for _, o := range other.origins {
+		c.offer(o)
 	}
 	for period := range periods + 1 {
 		c.returned.merge(period, other.returned, period)
@@ -113,8 +118,8 @@ func (c *comings) cohortOf(person uint32, after, cohorts int) int {
 // sizes counts the people of such cohorts by their value of the breakdown.
 func (c *comings) sizes(after, cohorts int) map[string]int64 {
 	sizes := map[string]int64{}
-	for person, o := range c.origins {
-		if c.cohortOf(uint32(person), after, cohorts) >= 0 {
+	for _, o := range c.origins {
+		if c.cohortOf(o.person, after, cohorts) >= 0 {
 			sizes[o.value]++
 		}
 	}
@@ -133,11 +138,13 @@ func (c *comings) tables(after, cohorts int, values []string) [][][]int64 {
 	for i, value := range values {
 		places[value] = 1 + i
 	}
+	tableOf := make([]uint16, len(c.started))
+	for _, o := range c.origins {
+		tableOf[o.person] = uint16(places[o.value])
+	}
 	count := func(person uint32, cohort, later int) {
-		if tables[0][cohort][later]++; len(values) > 0 {
-			if t := places[c.origins[person].value]; t > 0 {
-				tables[t][cohort][later]++
-			}
+		if tables[0][cohort][later]++; tableOf[person] > 0 {
+			tables[tableOf[person]][cohort][later]++
 		}
 	}
 	for person := range uint32(len(c.started)) {
